@@ -1,13 +1,13 @@
 //! Running the failure that a token names.
 
-use crate::Report;
 use crate::definition::Definition;
 use crate::mistake::Mistake;
 use crate::runner::{Method, Runner, Trial};
 use crate::scenario::Token;
 use crate::search::Found;
+use crate::{Engine, Report};
 use std::time::{Duration, Instant};
-use threadcheck_runtime::Sight;
+use threadcheck_runtime::{Schedule, Sight};
 
 /// Statics and thread-locals can make the same schedule take another path, so if it passes, the
 /// scenario is searched for this long.
@@ -21,22 +21,34 @@ pub(crate) fn replay(
     token: &Token,
 ) -> Result<(Report, Option<Found>), Mistake> {
     let started = Instant::now();
-    let (executions, stale_after) = match token.method {
+    let mut report = Report { scenarios: 1, ..Report::new(test, sight) };
+    // What took luck in a plain build may be in the scheduler's reach here, and then it has a trace.
+    let may_be_schedulable = token.method == Method::Stress
+        && sight.atomics
+        && test.settings.engine != Some(Engine::Stress);
+    let scheduled = may_be_schedulable.then(|| (Method::Scheduled, Some(Schedule::default())));
+    for (method, script) in scheduled.into_iter().chain([(token.method, token.schedule.clone())]) {
+        let trial = Trial { script, ..trial(test, method, token.seed) };
+        let tally = runner.run(&token.blueprint, &trial)?;
+        report.add(&tally, started.elapsed());
+        if let Some(fault) = tally.fault {
+            let found = Found { blueprint: token.blueprint.clone(), fault, canary: None };
+            return Ok((report, Some(found)));
+        }
+    }
+    Ok((report, None))
+}
+
+fn trial(test: &Definition, method: Method, seed: u64) -> Trial {
+    let (executions, stale_after) = match method {
         Method::Scheduled => (20_000, Some(1_000)),
         Method::Stress => (200_000, None),
         Method::Exhaustive | Method::Loom => (u64::MAX, None),
     };
-    let trial = Trial {
-        script: token.schedule.clone(),
+    Trial {
         executions: test.settings.schedules.unwrap_or(executions).max(1),
         stale_after,
-        deadline: started.checked_add(test.settings.time.unwrap_or(TIME)),
-        ..Trial::new(test, token.method, token.seed)
-    };
-    let tally = runner.run(&token.blueprint, &trial)?;
-    let mut report = Report::new(test, sight);
-    report.scenarios = 1;
-    report.add(&tally, started.elapsed());
-    let found = |fault| Found { blueprint: token.blueprint.clone(), fault, canary: None };
-    Ok((report, tally.fault.map(found)))
+        deadline: Instant::now().checked_add(test.settings.time.unwrap_or(TIME)),
+        ..Trial::new(test, method, seed)
+    }
 }
