@@ -7,6 +7,7 @@ use proptest::test_runner::{Reason, TestRunner};
 use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
+use threadcheck_runtime::{Panic, catch_panic};
 
 /// What an argument must be: `Clone + Debug + Send + Sync + 'static`.
 pub trait Generated: Clone + Debug + Send + Sync + 'static {}
@@ -57,7 +58,7 @@ impl Arguments {
 
     /// The values of a strategy.
     pub fn of<G: Strategy<Value: Generated> + 'static>(strategy: G) -> Self {
-        let grow: Grow = Box::new(move |_, runner| grow(&strategy, runner));
+        let grow = catching(Box::new(move |_, runner| grow(&strategy, runner)), "");
         Self { grow: Some(grow), from_model: false, tag: TypeTag::of::<G::Value>() }
     }
 
@@ -65,7 +66,9 @@ impl Arguments {
     pub fn from_model<M: 'static, G: Strategy<Value: Generated> + 'static>(
         strategy: impl Fn(&M) -> G + 'static,
     ) -> Self {
-        let grow: Grow = Box::new(move |model, runner| grow(&strategy(cast(model)), runner));
+        let advice = ". If it has none in some states of the model, add a `precondition`";
+        let grow =
+            catching(Box::new(move |model, runner| grow(&strategy(cast(model)), runner)), advice);
         Self { grow: Some(grow), from_model: true, tag: TypeTag::of::<G::Value>() }
     }
 
@@ -81,4 +84,19 @@ impl Arguments {
 
 fn grow<G: Strategy<Value: Generated> + 'static>(strategy: &G, runner: &mut TestRunner) -> Grown {
     Ok(Box::new(strategy.new_tree(runner)?))
+}
+
+/// Proptest panics at an empty range, and says neither whose it is nor what to do.
+#[inline(never)]
+fn catching(grow: Grow, advice: &'static str) -> Grow {
+    Box::new(move |model, runner| {
+        let mut grown = None;
+        match catch_panic(&mut || grown = Some(grow(model, runner))) {
+            Ok(()) => grown.expect("the closure has run to its end"),
+            Err(Panic { message, location }) => {
+                let place = location.as_deref().unwrap_or("an unknown place");
+                Err(format!("it panicked with {message:?} (at {place}){advice}").into())
+            }
+        }
+    })
 }

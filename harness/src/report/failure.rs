@@ -1,6 +1,6 @@
 //! A failure, as the user gets it.
 
-use super::{Report, hints, test_name};
+use super::{Report, command, hints, test_name};
 use crate::definition::Definition;
 use crate::mistake::Mistake;
 use crate::scenario::{Texts, Token};
@@ -87,7 +87,8 @@ impl Failure {
         record.notes.extend(hints::about_build(report.sight, fault.method));
         record.replay.seed = report.seed;
         record.replay.token = token.to_string();
-        record.replay.command = command(&record.test, &record.replay.token, report);
+        record.replay.command =
+            command::replaying(&record.test, &record.replay.token, report.sight);
         record.counts = Counts {
             scenarios: if test.is_closure() { 0 } else { report.scenarios },
             executions: report.executions,
@@ -123,23 +124,6 @@ impl Failure {
     pub fn to_test(&self) -> &str {
         &self.scenario
     }
-}
-
-/// The shell line that replays the failure, if the test has a name that needs no quoting.
-fn command(test: &str, token: &str, report: &Report) -> String {
-    let is_path = test.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | ':'));
-    if test.is_empty() || !is_path || cfg!(windows) {
-        return String::new();
-    }
-    let cargo = if report.sight.atomics { "cargo threadcheck" } else { "cargo" };
-    let profile = if is_release_build() { " --release" } else { "" };
-    format!("THREADCHECK_REPLAY={token} {cargo} test{profile} {test}")
-}
-
-/// Our own crates may be optimised in any profile, so this goes by `PROFILE/deps/EXECUTABLE`.
-fn is_release_build() -> bool {
-    let executable = std::env::current_exe().unwrap_or_default();
-    executable.ancestors().nth(2).is_some_and(|profile| profile.ends_with("release"))
 }
 
 impl fmt::Display for Failure {

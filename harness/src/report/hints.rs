@@ -2,7 +2,7 @@
 
 use super::Evidence;
 use crate::FailureKind;
-use crate::definition::{Pattern, Specification};
+use crate::definition::{ModelOperation, Pattern, Specification};
 use crate::execution::{Answer, Label, Trouble};
 use crate::judge::{Explanation, Leeway};
 use crate::runner::Method;
@@ -27,16 +27,14 @@ pub(super) fn hint(text: String, code: String) -> Note {
 }
 
 pub(super) fn about_build(sight: Sight, method: Method) -> Option<Note> {
-    let advice = "`cargo threadcheck test` can switch threads at every atomic, and shows each";
-    match (method, sight.atomics) {
-        (Method::Stress, true) => {
-            Some(note("The stress engine found this, so it replays only by luck."))
+    let advice = match sight.atomics {
+        true => "",
+        false => {
+            " `cargo threadcheck test` can switch threads at every atomic, and shows each of them."
         }
-        (Method::Stress, false) => Some(note(format!(
-            "The stress engine found this, so it replays only by luck. {advice} of them."
-        ))),
-        _ => None,
-    }
+    };
+    (method == Method::Stress)
+        .then(|| note(format!("The stress engine found this, so it replays only by luck.{advice}")))
 }
 
 impl Evidence<'_> {
@@ -71,6 +69,22 @@ impl Evidence<'_> {
             return Some(note(format!(
                 "The results of `{name}` must pass the test given to `satisfies`."
             )));
+        }
+        if answer.result().is_some()
+            && explanation.possible.iter().any(|&it| call.show(it) == result)
+        {
+            return Some(note(format!(
+                "These results of `{name}` print alike, but `==` tells them apart, as it does two NaNs."
+            )));
+        }
+        let never_waits = |model: &ModelOperation| model.blocks.is_none() && model.queues.is_none();
+        if answer == Answer::PENDING && operation.model.as_ref().is_some_and(never_waits) {
+            return Some(hint(
+                format!(
+                    "The model of `{name}` never waits. If it should, say when after declaring it:"
+                ),
+                ".blocks_while(|model| …)".to_owned(),
+            ));
         }
         if explanation.possible == [Answer::PENDING] {
             return Some(note(format!(

@@ -6,7 +6,7 @@ use crate::FailureKind;
 use crate::definition::Definition;
 use crate::execution::Label;
 use crate::mistake::Mistake;
-use crate::report::note;
+use crate::report::{note, scenario_threads};
 use crate::runner::{Fault, Method};
 use crate::scenario::{Blueprint, Texts};
 use std::time::Duration;
@@ -56,14 +56,9 @@ impl Wreck {
             Loss::Interrupted => return Ok(None),
         };
         let calls = if test.is_closure() { Vec::new() } else { calls(test, blueprint)? };
-        let threads = blueprint.roles.iter().zip(0..).map(|(&role, index)| trace::Thread {
-            id: trace::ThreadId(index),
-            name: test.roles[role].name.clone(),
-            spawned: false,
-        });
+        let threads = scenario_threads(test, blueprint);
         let notes = Vec::from_iter(self.blame(&calls).filter(|_| !test.is_closure()).map(note));
-        let record =
-            Record { problem, threads: threads.collect(), calls, notes, ..Record::default() };
+        let record = Record { problem, threads, calls, notes, ..Record::default() };
         Ok(Some(Fault { kind, method, seed: self.seed, schedule: None, record }))
     }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Barrier, Condvar, Mutex, mpsc};
 use std::thread;
+use std::time::Duration;
 use threadcheck_lin::{Engine, FailureKind, Test, yield_point};
 
 #[derive(Default)]
@@ -101,6 +102,21 @@ fn a_rendezvous_channel_passes() {
         .op_drop()
         .quick()
         .check();
+}
+
+#[test]
+fn calls_that_succeed_only_by_meeting_are_sent_to_stm() {
+    let test = |capacity| {
+        Test::pair(move || mpsc::sync_channel::<u8>(capacity))
+            .first("sender")
+            .op("try_send", |sender| sender.try_send(0))
+            .second("receiver")
+            .op("recv_timeout", |receiver| receiver.recv_timeout(Duration::from_millis(1)))
+            .quick()
+    };
+    let failure = test(0).expect_failure();
+    assert!(prose(&failure).contains("as at a rendezvous"), "{failure}");
+    test(1).check();
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn each_mistake_is_named() {
     let (test, empty) = (|| counter(atomic_add), || Test::new(AtomicU64::default));
     let keys = Ids::<u8>::new("k");
     let never = || (0..3u8).prop_filter("nothing will do", |_| false);
-    let cases: [(&dyn Fn() -> Test<AtomicU64>, &str); 14] = [
+    let cases: [(&dyn Fn() -> Test<AtomicU64>, &str); 15] = [
         (&empty, "no operations"),
         (&|| test().threads(0), "`threads` must be from 1 to 8, not 0"),
         (&|| test().threads(2..=9), "not 9"),
@@ -27,6 +27,7 @@ fn each_mistake_is_named() {
         (&|| test().satisfies(|_: &u8| true), "the result of `get` is a `u64`"),
         (&|| test().using(&keys).op("remove", |_| ()), "`remove` uses a `k`"),
         (&|| empty().op_with("put", never(), |_, _| ()), "`put` gave no value"),
+        (&|| empty().op_with("put", 0..0u8, |_, _| ()), "`put` gave no value: it panicked"),
     ];
     for (build, expected) in cases {
         let message = panic_of(|| build().run());

@@ -50,3 +50,19 @@ fn both_fronts_fail_the_same_number_of_scenarios() {
         assert!(stm.0 > 5, "{stm:?}");
     }
 }
+
+#[test]
+fn results_that_differ_but_print_alike_are_pointed_out() {
+    let failure = Test::new(|| (), || ()).op("mean", |_| f64::NAN, |_| f64::NAN).expect_failure();
+    assert!(failure.to_string().contains("print alike"), "{failure}");
+}
+
+#[test]
+fn a_strategy_with_no_value_in_some_state_is_named() {
+    let test = || {
+        Test::new(|| (), Vec::<u8>::new).op_from("get", |list| 0..list.len(), |_, _| (), |_, _| ())
+    };
+    let payload = std::panic::catch_unwind(|| test().run()).unwrap_err();
+    let message = payload.downcast_ref::<String>().unwrap();
+    assert!(message.contains("`get`") && message.contains("`precondition`"), "{message}");
+}

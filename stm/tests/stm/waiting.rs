@@ -62,3 +62,15 @@ fn a_rendezvous_is_told_from_a_buffer() {
     test(0).check();
     assert_eq!(test(1).expect_failure().operations(), 1);
 }
+
+#[test]
+fn a_model_that_never_waits_gets_a_hint() {
+    let test = || {
+        Test::new(|| Barrier::new(2), || ())
+            .op("wait", |barrier| _ = barrier.wait(), |_| ())
+            .quick()
+    };
+    let hints = |test: Test<_, _>| test.expect_failure().to_string().contains(".blocks_while(");
+    assert!(hints(test().blocking()));
+    assert!(!hints(test().blocks_while(|_| false)));
+}
