@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod history;
+mod quantity;
 mod show;
 
 #[cfg(target_os = "linux")]
@@ -86,8 +87,8 @@ fn run(program: &Path, words: &[OsString]) -> Result<ExitCode> {
         Command::Run(_) => cargo::run(as_typed),
         Command::Soak(arguments) => soak::run(arguments),
         Command::Merge(arguments) => soak::merge::run(arguments),
-        Command::History(arguments) => Ok(history::run(arguments)),
-        Command::Show(arguments) => Ok(show::run(arguments)),
+        Command::History(arguments) => history::run(arguments),
+        Command::Show(arguments) => show::run(arguments),
     }
 }
 
@@ -97,7 +98,7 @@ fn run(_program: &Path, words: &[OsString]) -> Result<ExitCode> {
         Command::Test(_) | Command::Nextest(_) | Command::Run(_) => anyhow::bail!(
             "instrumentation works only on Linux on x86-64; plain `cargo test` runs the same tests with fewer points"
         ),
-        Command::History(arguments) => Ok(history::run(arguments)),
-        Command::Show(arguments) => Ok(show::run(arguments)),
+        Command::History(arguments) => history::run(arguments),
+        Command::Show(arguments) => show::run(arguments),
     }
 }

@@ -1,3 +1,6 @@
+//! The options of `cargo threadcheck history`.
+
+use crate::quantity;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -31,10 +34,10 @@ pub(crate) struct Arguments {
     #[arg(long)]
     pub(super) no_partition: bool,
     /// Give up on a file after this long, such as 500ms, 30s, 10m or 1h
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "DURATION", value_parser = quantity::time)]
     time: Option<Duration>,
     /// Give up on a file when its search holds this much, such as 500MB or 4GB
-    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "2GB")]
+    #[arg(long, value_name = "SIZE", value_parser = quantity::size, default_value = "2GB")]
     memory: usize,
     /// Give up on a key after this many steps of the model
     #[arg(long, value_name = "COUNT")]
@@ -76,28 +79,4 @@ impl Arguments {
         let budget = self.time.map_or(budget, |time| budget.time(time));
         self.steps.map_or(budget, |steps| budget.steps(steps))
     }
-}
-
-/// A positive number with one of these units, in any case.
-fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let (_, factor) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))?;
-    number.trim().parse::<f64>().ok().filter(|&number| number > 0.0).map(|number| number * factor)
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    quantity(
-        text,
-        &[("ms", 1e-3), ("", 1.0), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)],
-    )
-    .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-    .ok_or("expected a time such as 500ms, 30s, 10m or 1h")
-}
-
-fn size(text: &str) -> Result<usize, &'static str> {
-    let binary = [("KiB", 1024.0), ("MiB", 1024f64.powi(2)), ("GiB", 1024f64.powi(3))];
-    let decimal = [("K", 1e3), ("KB", 1e3), ("M", 1e6), ("MB", 1e6), ("G", 1e9), ("GB", 1e9)];
-    (quantity(text, &decimal).or_else(|| quantity(text, &binary)))
-        .map(|bytes| bytes as usize)
-        .ok_or("expected a size with its unit, such as 500MB or 4GB")
 }

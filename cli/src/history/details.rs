@@ -1,6 +1,7 @@
 //! What follows the verdicts: why a history fails, for a person.
 
 use super::finding::{Call, Conclusion, Fault};
+use super::shorten::shorten;
 use std::io::{self, Write};
 use threadcheck_history::Limit;
 
@@ -110,16 +111,4 @@ fn contrast(first: &str, second: &str) -> (String, String) {
         shorten(&rest.collect::<String>(), WIDEST_VALUE)
     };
     (cut(first), cut(second))
-}
-
-/// At most `width` characters, keeping both ends, with nothing that a terminal would obey.
-pub(super) fn shorten(text: &str, width: usize) -> String {
-    let visible =
-        text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
-    let length = text.chars().count();
-    if length <= width {
-        return visible.collect();
-    }
-    let (head, tail) = (width * 2 / 3, width - width * 2 / 3 - 1);
-    visible.clone().take(head).chain(['…']).chain(visible.skip(length - tail)).collect()
 }

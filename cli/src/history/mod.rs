@@ -11,6 +11,7 @@ mod page;
 mod printer;
 mod progress;
 mod recording;
+mod shorten;
 
 pub(crate) use arguments::Arguments;
 
@@ -32,12 +33,8 @@ use std::time::Duration;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
-pub(crate) fn run(arguments: Arguments) -> ExitCode {
-    let status = choose_model(&arguments).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        Status::BadInput
-    });
-    ExitCode::from(status.code())
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    Ok(ExitCode::from(choose_model(&arguments)?.code()))
 }
 
 fn choose_model(arguments: &Arguments) -> Result<Status> {

@@ -1,5 +1,6 @@
 //! `cargo threadcheck show`: renders a saved event log.
 
+use anyhow::{Context, Result, ensure};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -24,26 +25,18 @@ pub(crate) struct Arguments {
 
 const STANDARD_STREAM: &str = "-";
 
-pub(crate) fn run(arguments: Arguments) -> ExitCode {
-    match show(&arguments) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(message) => {
-            eprintln!("error: {message}");
-            ExitCode::from(2)
-        }
-    }
+pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
+    show(&arguments).map(|()| ExitCode::SUCCESS)
 }
 
-fn show(arguments: &Arguments) -> Result<(), String> {
+fn show(arguments: &Arguments) -> Result<()> {
     let log = locate(&arguments.log);
-    let record = load(&log).map_err(|cause| format!("{}: {cause}", log.display()))?;
+    let record = load(&log).with_context(|| log.display().to_string())?;
     if arguments.html.is_none() && arguments.perfetto.is_none() {
         let detail = if arguments.full { Detail::Full } else { Detail::Brief };
         return print(&record.report_in(detail, Colour::detect(&std::io::stdout())));
     }
-    if arguments.html == arguments.perfetto {
-        return Err("--html and --perfetto need different files".to_owned());
-    }
+    ensure!(arguments.html != arguments.perfetto, "--html and --perfetto need different files");
     if let Some(path) = &arguments.html {
         save(path, &record.html())?;
     }
@@ -62,7 +55,7 @@ fn locate(log: &Path) -> PathBuf {
     missing.then(|| elsewhere.next()).flatten().unwrap_or_else(|| log.to_owned())
 }
 
-fn load(path: &Path) -> Result<Record, Box<dyn std::error::Error>> {
+fn load(path: &Path) -> Result<Record> {
     let input: Box<dyn Read> = if path == Path::new(STANDARD_STREAM) {
         Box::new(std::io::stdin())
     } else {
@@ -78,26 +71,22 @@ fn load(path: &Path) -> Result<Record, Box<dyn std::error::Error>> {
     Ok(record)
 }
 
-fn save(path: &Path, text: &str) -> Result<(), String> {
+fn save(path: &Path, text: &str) -> Result<()> {
     if path == Path::new(STANDARD_STREAM) {
         return print(text);
     }
     // Arguments in the wrong order must not cost the user a log.
-    if path.is_file() && std::fs::read(path).is_ok_and(|old| Log::parse(&old).is_ok()) {
-        return Err(format!(
-            "{}: this is an event log; name another file to write",
-            path.display()
-        ));
-    }
-    std::fs::write(path, text).map_err(|cause| format!("{}: {cause}", path.display()))?;
+    let is_log = path.is_file() && std::fs::read(path).is_ok_and(|old| Log::parse(&old).is_ok());
+    ensure!(!is_log, "{}: this is an event log; name another file to write", path.display());
+    std::fs::write(path, text).with_context(|| path.display().to_string())?;
     eprintln!("wrote {}", path.display());
     Ok(())
 }
 
-fn print(text: &str) -> Result<(), String> {
+fn print(text: &str) -> Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("standard output: {cause}"))
+            Err(cause).context("standard output")
         }
         _ => Ok(()),
     }

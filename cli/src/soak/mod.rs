@@ -12,10 +12,12 @@ mod shard;
 mod slice;
 mod suite;
 mod summary;
+mod table;
 
 use crate::cargo::arguments::{self, OptionsEnd};
 use crate::cargo::build::InstrumentedBuild;
-use anyhow::{Result, ensure};
+use crate::quantity;
+use anyhow::{Error, Result, ensure};
 use campaign::Campaign;
 use shard::{Seeds, Shard};
 use std::ffi::OsString;
@@ -40,8 +42,8 @@ pub(crate) struct Arguments {
     /// Take the Ith of N disjoint sets of seeds, counting from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// The first seed [default: 0 with --shard, else random]
-    #[arg(long, env = "THREADCHECK_SEED", value_parser = shard::parse_seed)]
+    /// The first seed [default: THREADCHECK_SEED, or 0 with --shard, or else random]
+    #[arg(long, value_parser = shard::parse_seed)]
     seed: Option<u64>,
     /// End early, once each test has had this many seeds
     #[arg(long, value_name = "N")]
@@ -81,6 +83,8 @@ pub(crate) fn sort_words(words: &[OsString]) -> Vec<OsString> {
 
 pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let cargo = arguments::Arguments::parse(&arguments.cargo, OptionsEnd::AtDashes)?;
+    let first_seed =
+        arguments.seed.map_or_else(shard::seed_in_environment, |seed| Ok(Some(seed)))?;
     let build = InstrumentedBuild::prepare(&cargo)?;
     let folder = build.target_dir.join("soak");
     let summary_file = arguments.summary.unwrap_or_else(|| match arguments.shard {
@@ -95,7 +99,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
     let default_seed =
         if arguments.shard.is_some() { 0 } else { RandomState::new().hash_one(()) >> 16 };
     let seeds = Seeds {
-        first: arguments.seed.unwrap_or(default_seed),
+        first: first_seed.unwrap_or(default_seed),
         shard: arguments.shard.unwrap_or_default(),
     };
     let rounds = arguments.seeds.map_or(u64::MAX, u64::from);
@@ -116,10 +120,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn parse_time(text: &str) -> Result<Duration> {
-    let time = humantime::parse_duration(text)?;
-    ensure!(
-        !time.is_zero() && time <= LONGEST_TIME,
-        "the time must be more than 0 and at most a year"
-    );
+    let time = quantity::time(text).map_err(Error::msg)?;
+    ensure!(time <= LONGEST_TIME, "the time must be at most a year");
     Ok(time)
 }

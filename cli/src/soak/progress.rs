@@ -1,7 +1,8 @@
 //! Shows how a soak is going: one live line on a terminal, and plain lines elsewhere.
 
 use super::campaign::Campaign;
-use super::summary::{Summary, counted};
+use super::summary::Summary;
+use super::table::counted;
 use humantime::format_duration;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use std::time::Duration;

@@ -45,11 +45,22 @@ impl Seeds {
     }
 }
 
+/// It takes all that the library does.
 pub(super) fn parse_seed(text: &str) -> Result<u64> {
-    Ok(match text.trim().strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16)?,
-        None => text.trim().parse()?,
+    let digits = text.trim().replace('_', "").to_ascii_lowercase();
+    Ok(match digits.strip_prefix("0x") {
+        Some(hexadecimal) => u64::from_str_radix(hexadecimal, 16)?,
+        None => digits.parse()?,
     })
+}
+
+/// A blank variable counts as unset, as it does for the library.
+pub(super) fn seed_in_environment() -> Result<Option<u64>> {
+    let value = std::env::var_os("THREADCHECK_SEED").unwrap_or_default();
+    match value.to_string_lossy().trim() {
+        "" => Ok(None),
+        text => parse_seed(text).map(Some).with_context(|| format!("THREADCHECK_SEED is {text:?}")),
+    }
 }
 
 #[cfg(test)]
@@ -64,6 +75,12 @@ mod tests {
             shards.iter().flat_map(|shard| (0..4).map(|round| shard.of_round(round))).collect();
         seeds.sort();
         assert_eq!(seeds, Vec::from_iter(10..22));
+    }
+
+    #[test]
+    fn seeds_are_decimal_or_hexadecimal() {
+        let seeds = ["1_000", " 0X2a ", "-1"].map(|text| parse_seed(text).ok());
+        assert_eq!(seeds, [Some(1_000), Some(42), None]);
     }
 
     #[test]

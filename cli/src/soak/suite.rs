@@ -39,6 +39,7 @@ impl Test {
 struct Program {
     name: String,
     executable: PathBuf,
+    package: String,
     package_folder: PathBuf,
     library_path: OsString,
 }
@@ -48,6 +49,7 @@ impl Program {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.executable);
         command.current_dir(&self.package_folder).env("CARGO_MANIFEST_DIR", &self.package_folder);
+        command.env("CARGO_PKG_NAME", &self.package);
         command.env("LD_LIBRARY_PATH", &self.library_path).env(PROTOCOL.0, PROTOCOL.1);
         command
     }
@@ -172,8 +174,10 @@ fn programs(messages: &[u8], target_dir: &Path) -> Result<Vec<Program>> {
             } if profile.test && target.kind != ["proc-macro"] => {
                 let inherited = env::var_os("LD_LIBRARY_PATH");
                 let own = libraries.iter().cloned().chain(executable.parent().map(Path::to_owned));
+                let package = package_name(&package_id);
                 programs.push(Program {
-                    name: program_name(&package_id, &target),
+                    name: program_name(package, &target),
+                    package: package.to_owned(),
                     library_path: env::join_paths(
                         own.chain(inherited.iter().flat_map(env::split_paths)),
                     )?,
@@ -188,15 +192,16 @@ fn programs(messages: &[u8], target_dir: &Path) -> Result<Vec<Program>> {
 }
 
 /// `PACKAGE` for a library's tests, `PACKAGE::NAME` for an integration test, else `PACKAGE::KIND/NAME`, as in nextest.
-fn program_name(package_id: &str, target: &Target) -> String {
-    // An id is `URL#NAME@VERSION`, or `URL#VERSION` if the URL ends with the name.
-    let (url, fragment) = package_id.rsplit_once('#').unwrap_or((package_id, ""));
-    let package = fragment
-        .split_once('@')
-        .map_or_else(|| url.rsplit('/').next().unwrap_or(url), |(name, _)| name);
+fn program_name(package: &str, target: &Target) -> String {
     match target.kind.first().map(String::as_str) {
         Some("test") => format!("{package}::{}", target.name),
         Some(kind @ ("bin" | "example" | "bench")) => format!("{package}::{kind}/{}", target.name),
         _ => package.to_owned(),
     }
+}
+
+/// An id is `URL#NAME@VERSION`, or `URL#VERSION` if the URL ends with the name.
+fn package_name(id: &str) -> &str {
+    let (url, fragment) = id.rsplit_once('#').unwrap_or((id, ""));
+    fragment.split_once('@').map_or_else(|| url.rsplit('/').next().unwrap_or(url), |(name, _)| name)
 }

@@ -2,16 +2,15 @@
 
 use super::shard::Seeds;
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
+use std::ops;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{fmt, ops};
 use tempfile::NamedTempFile;
 
 const VERSION: u32 = 1;
@@ -24,7 +23,7 @@ pub(super) struct Summary {
     pub(super) runs: Vec<Run>,
     #[serde(flatten)]
     pub(super) coverage: Coverage,
-    tests: BTreeMap<String, TestCoverage>,
+    pub(super) tests: BTreeMap<String, TestCoverage>,
     pub(super) failures: Vec<Failure>,
 }
 
@@ -33,9 +32,9 @@ pub(super) struct Summary {
 pub(super) struct Run {
     pub(super) seeds: Seeds,
     jobs: usize,
-    seconds: f64,
-    interrupted: bool,
-    tests_not_reached: usize,
+    pub(super) seconds: f64,
+    pub(super) interrupted: bool,
+    pub(super) tests_not_reached: usize,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -52,10 +51,10 @@ impl ops::AddAssign for Coverage {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct TestCoverage {
-    slices: u64,
+pub(super) struct TestCoverage {
+    pub(super) slices: u64,
     #[serde(flatten)]
-    coverage: Coverage,
+    pub(super) coverage: Coverage,
 }
 
 /// A group of failures: those of one test that have the same kind and the same operations after shrinking.
@@ -205,57 +204,4 @@ fn draft_for(path: &Path) -> Result<NamedTempFile> {
     let folder = std::path::absolute(path)?.with_file_name("");
     fs::create_dir_all(&folder)?;
     Ok(tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?)
-}
-
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "\n{:>15} {:>13} {:>7}  test", "executions", "scenarios", "seeds")?;
-        for (name, TestCoverage { slices, coverage }) in
-            self.tests.iter().filter(|(_, test)| test.coverage.executions > 0)
-        {
-            let [executions, scenarios, slices] =
-                [coverage.executions, coverage.scenarios, *slices]
-                    .map(|count| HumanCount(count).to_string());
-            writeln!(out, "{executions:>15} {scenarios:>13} {slices:>7}  {name}")?;
-        }
-        self.failures.iter().try_for_each(|failure| write!(out, "\n{failure}"))?;
-
-        let missed = self.runs.iter().map(|run| run.tests_not_reached).min().unwrap_or(0);
-        if missed > 0 {
-            writeln!(
-                out,
-                "\nwarning: the time ran out before {} had a turn",
-                counted(missed as u64, "test")
-            )?;
-        }
-        let seconds = self.runs.iter().map(|run| run.seconds).fold(0.0, f64::max);
-        writeln!(
-            out,
-            "\n{}{}; {} in {seconds:.1} s ({}/s)",
-            if self.runs.iter().any(|run| run.interrupted) { "interrupted: " } else { "" },
-            counted(self.failures.len() as u64, "distinct failure"),
-            counted(self.coverage.executions, "execution"),
-            HumanCount((self.coverage.executions as f64 / seconds.max(0.001)) as u64),
-        )
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(out, "FAILED {} ({})", self.headline(), counted(self.count, "time"))?;
-        writeln!(out, "  seed    {}", self.seed)?;
-        for (label, value) in
-            [("token", &self.token), ("log", &self.log), ("saved", &self.regression)]
-        {
-            value.iter().try_for_each(|value| writeln!(out, "  {label:<7} {value}"))?;
-        }
-        self.output
-            .iter()
-            .flat_map(|output| output.lines())
-            .try_for_each(|line| writeln!(out, "  | {line}"))
-    }
 }

@@ -1,3 +1,5 @@
+//! The model `counter`.
+
 use super::{Atoms, Dialect, Operation, Reply, Value, expected};
 use threadcheck_history::models::{Counter, CounterOp};
 

@@ -1,3 +1,5 @@
+//! The model `kv`.
+
 use super::{Atoms, Dialect, Operation, Reply, Value};
 use threadcheck_history::models::{Text, TextOp};
 

@@ -1,3 +1,5 @@
+//! The model `mutex`.
+
 use super::{Atoms, Dialect, Operation, Reply, Value, answer_or_done};
 use threadcheck_history::models::{Mutex, MutexOp};
 

@@ -1,3 +1,5 @@
+//! The models `register` and `cas-register`.
+
 use super::{Atom, Atoms, Dialect, Operation, Reply, Value, answer_or_done, expected};
 use threadcheck_history::models::{Register, RegisterOp};
 

@@ -1,3 +1,5 @@
+//! The models `queue` and `stack`.
+
 use super::{Atom, Atoms, Dialect, Operation, Reply, Value};
 use threadcheck_history::Model;
 use threadcheck_history::models::{Queue, SequenceOp, Stack};

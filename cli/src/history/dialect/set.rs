@@ -1,3 +1,5 @@
+//! The model `set`.
+
 use super::{Atom, Atoms, Dialect, Operation, Reply, Value, answer_or_done, expected};
 use std::collections::BTreeSet;
 use threadcheck_history::models::{Set, SetOp};

@@ -1,3 +1,6 @@
+//! The values that events hold.
+
+use crate::history::shorten::shorten;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
@@ -38,7 +41,7 @@ impl Value<'_> {
 
     /// For a message.
     pub(crate) fn brief(&self) -> String {
-        format!("`{}`", crate::history::details::shorten(&self.to_string(), 60))
+        format!("`{}`", shorten(&self.to_string(), 60))
     }
 }
 

@@ -1,0 +1,58 @@
+//! A summary, for a person.
+
+use super::summary::{Failure, Summary, TestCoverage};
+use indicatif::HumanCount;
+use std::fmt;
+
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "\n{:>15} {:>13} {:>7}  test", "executions", "scenarios", "seeds")?;
+        for (name, TestCoverage { slices, coverage }) in
+            self.tests.iter().filter(|(_, test)| test.coverage.executions > 0)
+        {
+            let [executions, scenarios, slices] =
+                [coverage.executions, coverage.scenarios, *slices]
+                    .map(|count| HumanCount(count).to_string());
+            writeln!(out, "{executions:>15} {scenarios:>13} {slices:>7}  {name}")?;
+        }
+        self.failures.iter().try_for_each(|failure| write!(out, "\n{failure}"))?;
+
+        let missed = self.runs.iter().map(|run| run.tests_not_reached).min().unwrap_or(0);
+        if missed > 0 {
+            writeln!(
+                out,
+                "\nwarning: the time ran out before {} had a turn",
+                counted(missed as u64, "test")
+            )?;
+        }
+        let seconds = self.runs.iter().map(|run| run.seconds).fold(0.0, f64::max);
+        writeln!(
+            out,
+            "\n{}{}; {} in {seconds:.1} s ({}/s)",
+            if self.runs.iter().any(|run| run.interrupted) { "interrupted: " } else { "" },
+            counted(self.failures.len() as u64, "distinct failure"),
+            counted(self.coverage.executions, "execution"),
+            HumanCount((self.coverage.executions as f64 / seconds.max(0.001)) as u64),
+        )
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "FAILED {} ({})", self.headline(), counted(self.count, "time"))?;
+        writeln!(out, "  seed    {}", self.seed)?;
+        for (label, value) in
+            [("token", &self.token), ("log", &self.log), ("saved", &self.regression)]
+        {
+            value.iter().try_for_each(|value| writeln!(out, "  {label:<7} {value}"))?;
+        }
+        self.output
+            .iter()
+            .flat_map(|output| output.lines())
+            .try_for_each(|line| writeln!(out, "  | {line}"))
+    }
+}
