@@ -111,8 +111,12 @@ mod tests {
     fn a_sample_of_the_best_column_is_near_its_floor_or_above() {
         const SCENARIOS: u64 = 200;
         let (twin, criterion, setting) = (Twin::Broken, Consistency::Linearizable, Setting::BEST);
+        // Instrumentation is slow on the lists, and only the int ref needs it.
+        let is_due = |&(structure, _): &(Structure, &str)| {
+            !cfg!(threadcheck) || structure == Structure::Reference(Storage::Plain)
+        };
         for (front, _) in Front::ALL {
-            for (structure, _) in Structure::ALL {
+            for (structure, _) in Structure::ALL.into_iter().filter(is_due) {
                 let cell = Cell { front, structure, twin, criterion, setting };
                 let percent = cell.measure(SCENARIOS, 1).failing_scenarios() * 100 / SCENARIOS;
                 let expected = match structure {
