@@ -3,21 +3,26 @@
 use threadcheck_lin::{Test, Tracked, tracked};
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
+/// Turns to a receiver that can `recv`, `close` and be dropped. These share no trait.
+macro_rules! with_receiver {
+    ($test:expr) => {
+        $test
+            .second("receiver")
+            .op_async("recv", async |receiver| receiver.recv().await)
+            .cancellable()
+            .op("close", |receiver| receiver.close())
+            .op_drop()
+    };
+}
+
 fn async_channel(capacity: usize) {
-    Test::pair(move || async_channel::bounded::<Tracked>(capacity))
+    let senders = Test::pair(move || async_channel::bounded::<Tracked>(capacity))
         .first("sender")
         .cloned(1..=2)
         .op_async_with("send", tracked(0..3u8), async |sender, v| sender.send(v).await)
         .cancellable()
-        .op_drop()
-        .second("receiver")
-        .cloned(1..=2)
-        .op_async("recv", async |receiver| receiver.recv().await)
-        .cancellable()
-        .op("try_recv", |receiver| receiver.try_recv())
-        .op("close", |receiver| receiver.close())
-        .op_drop()
-        .check();
+        .op_drop();
+    with_receiver!(senders).cloned(1..=2).op("try_recv", |receiver| receiver.try_recv()).check();
 }
 
 #[test]
@@ -48,17 +53,12 @@ fn flume_async() {
 
 #[test]
 fn futures_unbounded() {
-    Test::pair(futures_channel::mpsc::unbounded::<Tracked>)
+    let senders = Test::pair(futures_channel::mpsc::unbounded::<Tracked>)
         .first("sender")
         .cloned(1..=3)
         .op_with("send", tracked(0..3u8), |sender, v| sender.unbounded_send(v).is_ok())
-        .op_drop()
-        .second("receiver")
-        .op_async("recv", async |receiver| receiver.recv().await)
-        .cancellable()
-        .op("close", |receiver| receiver.close())
-        .op_drop()
-        .check();
+        .op_drop();
+    with_receiver!(senders).check();
 }
 
 #[test]
@@ -82,36 +82,28 @@ fn futures_oneshot() {
 
 #[test]
 fn tokio_bounded() {
-    Test::pair(|| mpsc::channel::<Tracked>(2))
+    let senders = Test::pair(|| mpsc::channel::<Tracked>(2))
         .first("sender")
         .cloned(1..=3)
         .op_async_with("send", tracked(0..3u8), async |sender, v| sender.send(v).await)
         .cancellable()
-        .op_drop()
-        .second("receiver")
-        .op_async("recv", async |receiver| receiver.recv().await)
-        .cancellable()
+        .op_drop();
+    with_receiver!(senders)
         .op("try_recv", |receiver| receiver.try_recv())
         .spurious("Err(Empty)") // After `close`, a send that has its permit still arrives.
-        .op("close", |receiver| receiver.close())
-        .op_drop()
         .check();
 }
 
 #[test]
 fn tokio_unbounded() {
-    Test::pair(mpsc::unbounded_channel::<Tracked>)
+    let senders = Test::pair(mpsc::unbounded_channel::<Tracked>)
         .first("sender")
         .cloned(1..=3)
         .op_with("send", tracked(0..3u8), |sender, v| sender.send(v))
-        .op_drop()
-        .second("receiver")
-        .op_async("recv", async |receiver| receiver.recv().await)
-        .cancellable()
+        .op_drop();
+    with_receiver!(senders)
         .op("try_recv", |receiver| receiver.try_recv())
         .spurious("Err(Empty)") // After `close`, a send that was admitted still arrives.
-        .op("close", |receiver| receiver.close())
-        .op_drop()
         .check();
 }
 

@@ -132,16 +132,25 @@ fn spin_once() {
         .check();
 }
 
+/// The operations of an async `OnceCell`. These share no trait.
+macro_rules! async_once_cell {
+    ($cell:ty) => {
+        Test::new(<$cell>::new)
+            .op_async_with("get_or_init", tracked(0..3u8), async |cell, v| {
+                cell.get_or_init(async || v).await.get()
+            })
+            .cancellable()
+            .op_async("get_or_fail", async |cell| {
+                cell.get_or_try_init(async || Err(())).await.cloned()
+            })
+            .cancellable()
+            .op("get", |cell| cell.get().cloned())
+    };
+}
+
 #[test]
 fn async_lock_once_cell() {
-    Test::new(async_lock::OnceCell::<Tracked>::new)
-        .op_async_with("get_or_init", tracked(0..3u8), async |cell, v| {
-            cell.get_or_init(async || v).await.get()
-        })
-        .cancellable()
-        .op_async("get_or_fail", async |cell| cell.get_or_try_init(async || Err(())).await.cloned())
-        .cancellable()
-        .op("get", |cell| cell.get().cloned())
+    async_once_cell!(async_lock::OnceCell<Tracked>)
         .op_async("wait", async |cell| cell.wait().await.get())
         .cancellable()
         .check();
@@ -149,13 +158,5 @@ fn async_lock_once_cell() {
 
 #[test]
 fn tokio_once_cell() {
-    Test::new(tokio::sync::OnceCell::<Tracked>::new)
-        .op_async_with("get_or_init", tracked(0..3u8), async |cell, v| {
-            cell.get_or_init(async || v).await.get()
-        })
-        .cancellable()
-        .op_async("get_or_fail", async |cell| cell.get_or_try_init(async || Err(())).await.cloned())
-        .cancellable()
-        .op("get", |cell| cell.get().cloned())
-        .check();
+    async_once_cell!(tokio::sync::OnceCell<Tracked>).check();
 }

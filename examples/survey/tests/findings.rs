@@ -4,14 +4,15 @@
 
 use std::time::Duration;
 use threadcheck_lin::FailureKind::{self, LostWakeUp, NotLinearizable, Panic};
-use threadcheck_lin::{Failure, Scenario, Test, Tracked, tracked};
+use threadcheck_lin::{Scenario, Test, Tracked, tracked};
 
 const BRIEFLY: Duration = Duration::from_millis(1);
 const SEED: u64 = 1;
 const SCENARIOS: u64 = 3_000;
 
 #[track_caller]
-fn confirm(kind: FailureKind, calls: usize, failure: Failure) {
+fn confirm<S, C>(kind: FailureKind, calls: usize, test: Test<S, C>) {
+    let failure = test.seed(SEED).scenarios(SCENARIOS).expect_failure();
     println!("{failure}");
     assert_eq!((failure.kind(), failure.operations()), (kind, calls));
 }
@@ -21,7 +22,7 @@ fn spin_downgrade_erases_a_reader() {
     let test = Test::new(spin::RwLock::<u8>::default)
         .op("read", |lock| *lock.read())
         .op("downgrade_to_upgradeable", |lock| *lock.write().downgrade_to_upgradeable());
-    confirm(Panic, 2, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(Panic, 2, test);
 }
 
 #[test]
@@ -32,7 +33,7 @@ fn async_lock_downgrade_wakes_no_reader() {
         .op_async("downgrade_to_upgradable", async |lock| {
             *RwLockWriteGuard::downgrade_to_upgradable(lock.write().await)
         });
-    confirm(LostWakeUp, 2, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(LostWakeUp, 2, test);
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn concurrent_queue_force_push_reopens() {
     let test = Test::new(|| concurrent_queue::ConcurrentQueue::<u8>::bounded(2))
         .op("force_push", |queue| queue.force_push(0))
         .op("close", |queue| queue.close());
-    confirm(NotLinearizable, 5, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 5, test);
 }
 
 #[test]
@@ -48,7 +49,7 @@ fn async_channel_force_send_reopens() {
     let test = Test::new(|| async_channel::bounded::<u8>(2))
         .op("force_send", |(sender, _)| sender.force_send(0))
         .op("close", |(_, receiver)| receiver.close());
-    confirm(NotLinearizable, 5, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 5, test);
 }
 
 #[test]
@@ -59,7 +60,7 @@ fn flume_recv_timeout_strands_a_sender() {
         .blocking()
         .second("receiver")
         .op("recv_timeout", |receiver| receiver.recv_timeout(BRIEFLY));
-    confirm(LostWakeUp, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(LostWakeUp, 3, test);
 }
 
 #[test]
@@ -69,7 +70,7 @@ fn kanal_send_keeps_a_stale_waker() {
         .op_async("send", async |sender| sender.send(0).await)
         .second("receiver")
         .op("try_recv", |receiver| receiver.try_recv());
-    confirm(LostWakeUp, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(LostWakeUp, 3, test);
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn kanal_send_timeout_leaks() {
         tracked(0..1u8),
         |(sender, _), v| sender.send_timeout(v, BRIEFLY),
     );
-    confirm(FailureKind::Leak, 1, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(FailureKind::Leak, 1, test);
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn scc_remove_misses_an_upserted_key() {
     let test = Test::new(scc::TreeIndex::<u8, u8>::new)
         .op("upsert", |map| map.upsert_sync(0, 0))
         .op("remove", |map| map.remove_sync(&0));
-    confirm(NotLinearizable, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 3, test);
 }
 
 #[test]
@@ -99,7 +100,7 @@ fn thingbuf_send_spins_on_a_skipped_slot() {
         .second("receiver")
         .op("recv", |receiver| receiver.recv())
         .blocking();
-    confirm(LostWakeUp, 4, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(LostWakeUp, 4, test);
 }
 
 #[test]
@@ -110,7 +111,7 @@ fn sharded_slab_removes_twice() {
         .op("insert", |slab| slab.insert(0))
         .using(&keys)
         .op("remove", |(slab, key)| slab.remove(key));
-    confirm(NotLinearizable, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 3, test);
 }
 
 #[test]
@@ -118,7 +119,7 @@ fn crossbeam_skiplist_insert_hides_the_key() {
     let test = Test::new(crossbeam_skiplist::SkipMap::<u8, u8>::new)
         .op("insert", |map| drop(map.insert(0, 0)))
         .op("get", |map| map.get(&0).is_some());
-    confirm(NotLinearizable, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 3, test);
 }
 
 #[test]
@@ -126,7 +127,7 @@ fn crossbeam_skiplist_removes_twice() {
     let test = Test::new(crossbeam_skiplist::SkipMap::<u8, u8>::new)
         .op("get_or_insert", |map| drop(map.get_or_insert(0, 0)))
         .op("remove", |map| map.remove(&0).is_some());
-    confirm(NotLinearizable, 3, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 3, test);
 }
 
 #[test]
@@ -137,7 +138,7 @@ fn thingbuf_pop_skips_a_value() {
         .even_alone()
         .op("pop", |queue| queue.pop())
         .spurious("None");
-    confirm(NotLinearizable, 7, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(NotLinearizable, 7, test);
 }
 
 #[test]
@@ -149,11 +150,7 @@ fn flume_async_overfills() {
         .second("receiver")
         .op_async("recv", async |receiver| receiver.recv_async().await);
     let scenario = Scenario::new().thread(["send()"; 3]).thread(["recv()"]);
-    confirm(
-        NotLinearizable,
-        4,
-        test.scenario(scenario).seed(SEED).scenarios(SCENARIOS).expect_failure(),
-    );
+    confirm(NotLinearizable, 4, test.scenario(scenario));
 }
 
 #[test]
@@ -164,5 +161,5 @@ fn flume_async_misses_a_value() {
         .second("receiver")
         .cloned(2)
         .op_async("recv", async |receiver| receiver.recv_async().await);
-    confirm(LostWakeUp, 4, test.seed(SEED).scenarios(SCENARIOS).expect_failure());
+    confirm(LostWakeUp, 4, test);
 }

@@ -117,25 +117,22 @@ fn crossbeam_deque_fifo() {
     crossbeam_deque(crossbeam_deque::Worker::new_fifo);
 }
 
-#[test]
-fn scc_queue() {
-    Test::new(scc::Queue::<u8>::default)
-        .op_with("push", 0..4u8, |queue, v| drop(queue.push(v)))
-        .op("pop", |queue| queue.pop().map(|e| **e))
-        .op("peek", |queue| queue.peek_with(|e| e.map(|e| **e)))
-        .op("is_empty", |queue| queue.is_empty())
-        .check();
+macro_rules! scc_list {
+    ($name:ident, $list:ty) => {
+        #[test]
+        fn $name() {
+            Test::new(<$list>::default)
+                .op_with("push", 0..4u8, |list, v| drop(list.push(v)))
+                .op("pop", |list| list.pop().map(|e| **e))
+                .op("peek", |list| list.peek_with(|e| e.map(|e| **e)))
+                .op("is_empty", |list| list.is_empty())
+                .check();
+        }
+    };
 }
 
-#[test]
-fn scc_stack() {
-    Test::new(scc::Stack::<u8>::default)
-        .op_with("push", 0..4u8, |stack, v| drop(stack.push(v)))
-        .op("pop", |stack| stack.pop().map(|e| **e))
-        .op("peek", |stack| stack.peek_with(|e| e.map(|e| **e)))
-        .op("is_empty", |stack| stack.is_empty())
-        .check();
-}
+scc_list!(scc_queue, scc::Queue<u8>);
+scc_list!(scc_stack, scc::Stack<u8>);
 
 #[test]
 fn scc_bag() {
@@ -147,23 +144,22 @@ fn scc_bag() {
         .check();
 }
 
-#[test]
-fn crossbeam_array_queue_force_push() {
-    Test::new(|| crossbeam_queue::ArrayQueue::<Tracked>::new(2))
-        .op_with("push", tracked(0..4u8), |queue, v| queue.push(v))
-        .op_with("force_push", tracked(0..4u8), |queue, v| queue.force_push(v))
-        .op("pop", |queue| queue.pop())
-        .check();
+/// Apart from the sizes, which are off during a `force_push`.
+macro_rules! force_push {
+    ($name:ident, $make:expr) => {
+        #[test]
+        fn $name() {
+            Test::new(|| $make)
+                .op_with("push", tracked(0..4u8), |queue, v| queue.push(v))
+                .op_with("force_push", tracked(0..4u8), |queue, v| queue.force_push(v))
+                .op("pop", |queue| queue.pop())
+                .check();
+        }
+    };
 }
 
-#[test]
-fn concurrent_queue_force_push() {
-    Test::new(|| Concurrent::bounded(2))
-        .op_with("push", tracked(0..4u8), |queue, v| queue.push(v))
-        .op_with("force_push", tracked(0..4u8), |queue, v| queue.force_push(v))
-        .op("pop", |queue| queue.pop())
-        .check();
-}
+force_push!(crossbeam_array_queue_force_push, crossbeam_queue::ArrayQueue::<Tracked>::new(2));
+force_push!(concurrent_queue_force_push, Concurrent::bounded(2));
 
 #[test]
 fn crossbeam_injector_batches_lose_nothing() {
