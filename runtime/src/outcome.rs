@@ -32,6 +32,8 @@ pub struct Outcome {
     /// Whether an atomic operation missed a newer store. Real time then says nothing of the order of
     /// calls.
     pub stale: bool,
+    /// Whether a weak exchange failed for no reason. `stale` is then set too.
+    pub spurious: bool,
     /// Pairs of labels: a call that happens before one on another thread, in the same phase. A
     /// thread's earlier calls are left out. It is filled unless memory is sequential.
     pub precedence: Vec<(u32, u32)>,

@@ -4,6 +4,7 @@ use super::{Label, Program};
 use crate::hash::mix;
 use crate::scenario::Section;
 use crate::settings::MAX_THREADS;
+use threadcheck_runtime::Outcome;
 
 #[derive(Clone, Copy, Debug)]
 struct Rank {
@@ -13,13 +14,16 @@ struct Rank {
     after: [usize; MAX_THREADS],
 }
 
-/// One entry for each call of the scenario.
 #[derive(Clone, Debug)]
-pub(crate) struct CausalOrder(Vec<Rank>);
+pub(crate) struct CausalOrder {
+    /// One for each call of the scenario.
+    ranks: Vec<Rank>,
+    /// Whether a weak exchange failed for no reason, as if another call had got in its way.
+    pub(crate) is_disturbed: bool,
+}
 
 impl CausalOrder {
-    /// `precedence` is the runtime's, over labels.
-    pub(super) fn new(program: &Program, precedence: &[(u32, u32)]) -> Self {
+    pub(super) fn new(program: &Program, outcome: &Outcome) -> Self {
         let calls = program.calls();
         let rank = |call: &super::Prepared| Rank {
             thread: (call.section == Section::Parallel).then_some(call.thread),
@@ -27,21 +31,28 @@ impl CausalOrder {
         };
         let mut ranks: Vec<Rank> = calls.iter().map(rank).collect();
         let index = |label: u32| calls.iter().position(|it| Label::of_call(it.id) == Label(label));
-        for (earlier, later) in precedence.iter().filter_map(|&(a, b)| index(a).zip(index(b))) {
+        for (earlier, later) in
+            outcome.precedence.iter().filter_map(|&(a, b)| index(a).zip(index(b)))
+        {
             ranks[later].after[calls[earlier].thread] = earlier + 1;
         }
-        Self(ranks)
+        Self { ranks, is_disturbed: outcome.spurious }
     }
 
     /// Whether all of one call happens before another begins.
     pub(crate) fn precedes(&self, earlier: usize, later: usize) -> bool {
-        match (self.0[earlier].thread, self.0[later].thread) {
-            (Some(first), Some(second)) if first != second => earlier < self.0[later].after[first],
+        match (self.ranks[earlier].thread, self.ranks[later].thread) {
+            (Some(first), Some(second)) if first != second => {
+                earlier < self.ranks[later].after[first]
+            }
             _ => earlier < later,
         }
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
-        self.0.iter().flat_map(|rank| rank.after).fold(1, |hash, after| mix(hash, after as u64))
+        self.ranks
+            .iter()
+            .flat_map(|rank| rank.after)
+            .fold(1 + u64::from(self.is_disturbed), |hash, after| mix(hash, after as u64))
     }
 }

@@ -88,6 +88,9 @@ pub(crate) struct History {
 
 impl History {
     pub(crate) fn overlaps_another(&self, call: usize) -> bool {
+        if self.causal.as_ref().is_some_and(|order| order.is_disturbed) {
+            return true;
+        }
         let mut others = self.calls.iter().enumerate().filter(|(other, _)| *other != call);
         others.any(|(index, other)| match &self.causal {
             None => other.overlaps(&self.calls[call]),

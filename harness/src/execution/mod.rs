@@ -172,8 +172,7 @@ impl Executor {
     fn observe(&mut self, runtime: &Runtime, ending: Ending) {
         let (last, outcome) = (&mut self.last, runtime.outcome());
         self.stage.copy_history(&mut last.history);
-        last.history.causal =
-            outcome.stale.then(|| CausalOrder::new(&self.stage.program, &outcome.precedence));
+        last.history.causal = outcome.stale.then(|| CausalOrder::new(&self.stage.program, outcome));
         last.schedule.decisions.clone_from(&outcome.schedule.decisions);
         last.steps.clone_from(&outcome.steps);
         (last.exact, last.path, last.points) = (outcome.exact, outcome.path, outcome.points);

@@ -89,6 +89,11 @@ impl Failure {
         record.replay.token = token.to_string();
         record.replay.command =
             command::replaying(&record.test, &record.replay.token, report.sight);
+        if let Some(memory) = test.settings.memory_assignment()
+            && !record.replay.command.is_empty()
+        {
+            record.replay.command.insert_str(0, &format!("{memory} "));
+        }
         record.counts = Counts {
             scenarios: if test.is_closure() { 0 } else { report.scenarios },
             executions: report.executions,

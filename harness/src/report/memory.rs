@@ -5,7 +5,7 @@ use super::hints::{hint, note};
 use super::steps::thread;
 use crate::execution::{Label, Place, Trouble};
 use threadcheck_runtime::{DataRace, Finding, Racer};
-use threadcheck_trace::{Access, Action, MissedStore, Note, Problem, Spot, Step};
+use threadcheck_trace::{Access, Action, MissedStore, Note, Problem, SourceLine, Spot, Step};
 
 /// The access of a step, if it was recorded.
 pub(super) fn recorded_access(steps: &[Step], step: Option<usize>) -> Option<Access> {
@@ -49,20 +49,33 @@ impl Evidence<'_> {
         if let Some(Trouble::Finding(Finding::DataRace(race))) = &self.execution.trouble {
             let racer = if race.first.writes { race.second } else { race.first };
             let source = steps.get(racer.step?)?.source.as_ref()?;
-            let place = format!("{}:{}", short_path(&source.file), source.line);
             let text = "A data race is undefined behaviour. To accept this one and search on, add:";
-            let code = format!(".ignore_races_at({place:?})");
             // A race that an ordering would mend is hardly meant.
-            return race.too_weak.is_empty().then(|| hint(text.to_owned(), code));
+            return race.too_weak.is_empty().then(|| hint(text.to_owned(), exemption(source)));
         }
-        self.execution.history.causal.is_some().then(|| {
-            note(
-                "This needs weak memory: an atomic operation missed a newer store, as its ordering \
-                 allows. A fence in inline assembly is not seen: if the code has one, name its \
-                 crate's folder in `ignore_races_at`.",
-            )
-        })
+        if self.execution.history.causal.as_ref()?.is_disturbed {
+            return Some(about_spurious_failure(steps));
+        }
+        Some(note(
+            "This needs weak memory: an atomic operation missed a newer store, as its ordering \
+             allows.",
+        ))
     }
+}
+
+fn about_spurious_failure(steps: &[Step]) -> Note {
+    const TEXT: &str = "A `compare_exchange_weak` failed although it found the value that it \
+        expected. It may do so even with no other thread about: on ARM, say, though never on x86. \
+        Retry it, use `compare_exchange`, or declare the result with `.spurious`.";
+    let is_spurious = |step: &&Step| matches!(step.action, Action::FailedExchange { expected, found, .. } if expected == found);
+    match steps.iter().rfind(is_spurious).and_then(|step| step.source.as_ref()) {
+        Some(source) => hint(format!("{TEXT} To rule it out there, add:"), exemption(source)),
+        None => note(TEXT),
+    }
+}
+
+fn exemption(source: &SourceLine) -> String {
+    format!(".ignore_races_at({:?})", format!("{}:{}", short_path(&source.file), source.line))
 }
 
 /// Enough of a path to tell files apart, and the same on every machine.

@@ -184,9 +184,11 @@ impl fmt::Display for Report {
             plural(executions),
             active.join(", ")
         )?;
-        if self.checks_races {
-            let weak = if self.has_weak_memory { ", weak memory" } else { "" };
-            write!(formatter, "; checked: data races{weak}")?;
+        match (self.has_weak_memory, self.checks_races) {
+            (true, _) => write!(formatter, "; memory: weak")?,
+            (_, true) => write!(formatter, "; memory: races")?,
+            _ if sight.atomics => write!(formatter, "; memory: sequential")?,
+            _ => {}
         }
         for line in self.claim.iter().flat_map(|claim| &claim.lines) {
             write!(formatter, "\nthreadcheck: {line}")?;

@@ -1,6 +1,6 @@
 //! The `THREADCHECK_*` variables, which replace defaults.
 
-use super::Settings;
+use super::{Settings, memory};
 use crate::Engine;
 use crate::mistake::{Mistake, mistake};
 use std::time::Duration;
@@ -10,6 +10,9 @@ pub(crate) fn apply(settings: &mut Settings) -> Result<(), Mistake> {
     let seed = read("THREADCHECK_SEED", "a number, such as 42 or 0x2a", parse_seed)?;
     let time = read("THREADCHECK_TIME", "a duration, such as 500ms, 30s or 10m", parse_duration)?;
     let engine = read("THREADCHECK_ENGINE", Engine::NAMES, Engine::from_name)?;
+    if let Some(memory) = read("THREADCHECK_MEMORY", "sequential, races or weak", memory::parse)? {
+        settings.offer_memory(memory);
+    }
     settings.seed = settings.seed.or(seed);
     settings.engine = settings.engine.or(engine);
     // A count in code is a budget too, and wins over the variable.

@@ -97,13 +97,14 @@ macro_rules! search_settings {
 
         /// What is checked below the level of results. All but the default need `cargo threadcheck`.
         pub fn memory(mut self, memory: $crate::Memory) -> Self {
-            self.definition().settings.memory = memory;
+            self.definition().settings.set_memory(memory);
             self
         }
 
         /// Reports no data race of an access at this place: a line as a report shows it
         /// (`"src/stats.rs:42"`), a file or a folder. The path may be any run of whole components.
-        /// Under weak memory, atomic operations there also see only the newest store.
+        /// Under weak memory, atomic operations there also see only the newest store, and never
+        /// fail spuriously.
         #[track_caller]
         pub fn ignore_races_at(mut self, place: &str) -> Self {
             self.definition().settings.ignore_races_at(place);

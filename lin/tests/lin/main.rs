@@ -14,6 +14,7 @@ mod handles;
 mod mistakes;
 mod replaying;
 mod shrinking;
+mod spurious_exchange;
 mod weak;
 #[cfg(feature = "loom")]
 mod with_loom;

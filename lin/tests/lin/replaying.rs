@@ -63,13 +63,19 @@ fn tracing_events_appear_in_the_trace() {
 #[ignore = "the test below runs it"]
 fn child_that_fails() {
     let failure = counter(racy_add).scenarios(200).expect_failure();
-    println!("\ntoken {}\nexecutions {}", failure.token(), failure.executions());
+    println!("\ntoken {}\nexecutions {}\n{failure}", failure.token(), failure.executions());
 }
 
 #[test]
 #[ignore = "the test below runs it"]
 fn child_that_passes() {
     println!("\nscenarios {}", counter(atomic_add).scenarios(3).run().unwrap().scenarios());
+}
+
+#[test]
+#[ignore = "the test below runs it"]
+fn child_that_sets_its_memory() {
+    counter(atomic_add).memory(threadcheck_lin::Memory::Sequential).scenarios(1).check();
 }
 
 fn run_children(variable: &str, value: &str) -> String {
@@ -113,4 +119,18 @@ fn what_stress_found_in_a_plain_build_replays_here_with_a_trace() {
         .replay("tc1.wVDvP_ZFAQIAAAMBAAiAw5k2AAIACb_JuFECAAMBEAAAAKM.fd76d582e3")
         .expect_failure();
     assert!(failure.to_string().contains("▶ preempted"), "{failure}");
+}
+
+#[test]
+fn a_variable_sets_the_memory_mode_unless_the_code_does() {
+    assert!(run_children("THREADCHECK_MEMORY", "tso").contains("be sequential, races or weak"));
+    let output = run_children("THREADCHECK_MEMORY", " Weak ");
+    assert!(output.contains("child_that_sets_its_memory ... ok"), "{output}");
+    let expected: &[&str] = match cfg!(threadcheck) {
+        true => {
+            &["memory: weak", "memory: sequential", "THREADCHECK_MEMORY=weak THREADCHECK_REPLAY="]
+        }
+        false => &["`THREADCHECK_MEMORY=weak` needs an instrumented build"],
+    };
+    assert!(expected.iter().all(|text| output.contains(text)), "{output}");
 }

@@ -46,7 +46,7 @@ threadcheck_case::cases! {
     relaxed_mailbox: mailbox(Broken) => fails(NotLinearizable, 2);
     relaxed_mailbox_without_weak_memory: mailbox(Broken).memory(Memory::Races) => passes;
     mailbox_mended: mailbox(Mended) => passes;
-    release_acquire_flags: flags(Broken) => fails(NotLinearizable, 4);
+    release_acquire_flags: flags(Broken).threads(2) => fails(NotLinearizable, 4);
     flags_with_an_exemption: flags(Broken).ignore_races_at("src/memory/mailbox.rs") => passes;
     flags_mended: flags(Mended) => passes;
 }

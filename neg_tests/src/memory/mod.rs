@@ -3,6 +3,8 @@
 //! Each structure takes the one `Flaw` that it has, or `None` for the mended twin. There is a flaw
 //! for every ordering that the twin needs.
 
+#[cfg(target_arch = "x86_64")]
+pub mod assembly_fence;
 pub mod mailbox;
 pub mod peterson;
 pub mod reference_count;
@@ -11,6 +13,7 @@ pub mod seqlock;
 pub mod spin_lock;
 pub mod stale_address;
 pub mod treiber;
+pub mod weak_exchange;
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{self, Relaxed};
@@ -26,6 +29,9 @@ pub(crate) fn cases() -> Vec<Case> {
         ring::CASES,
         peterson::CASES,
         mailbox::CASES,
+        weak_exchange::CASES,
+        #[cfg(target_arch = "x86_64")]
+        assembly_fence::CASES,
     ]
     .concat()
 }

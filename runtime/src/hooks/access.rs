@@ -219,7 +219,7 @@ impl<'a> Hook<'a> {
         };
         turn.scheduler.end_attempt(self.me.id);
         if turn.scheduler.model.is_on() {
-            return self.model_atomic(turn, (point, stack), atomic, operate);
+            return self.model_atomic(turn, (point, stack, caller), atomic, operate);
         }
         let effect = operate(None);
         self.note_atomic(&mut turn, atomic, effect, stack);

@@ -12,13 +12,24 @@ mod waiting;
 #[cfg(all(shadowing, threadcheck))]
 mod access;
 #[cfg(all(shadowing, threadcheck))]
+mod assembly;
+#[cfg(all(shadowing, threadcheck))]
+mod code;
+#[cfg(all(shadowing, threadcheck))]
 mod llvm;
 #[cfg(all(shadowing, threadcheck))]
 mod modelled;
 #[cfg(shadowing)]
 mod shadows;
+#[cfg(all(shadowing, threadcheck))]
+mod spurious;
 #[cfg(shadowing)]
 mod stumble;
+#[cfg(shadowing)]
+mod trap;
+
+#[cfg(all(shadowing, threadcheck))]
+pub(crate) use modelled::study_code;
 
 #[cfg(shadowing)]
 pub(crate) use shadows::release_block;

@@ -1,10 +1,33 @@
 //! What hooks do besides when races are checked or memory is weak.
 
+use super::assembly::Fences;
+use super::code::Symbols;
 use super::scope::Hook;
+use super::spurious::{self, Verdict};
+use super::trap;
 use crate::memory::{Atomic, Effect, Operation, Span, read_atomic};
 use crate::scheduler::Point;
 use crate::turn::Turn;
 use crate::{Action, Memory, Site};
+use std::sync::Once;
+use std::sync::atomic::Ordering;
+
+/// Finds the fences in assembly and the weak exchanges, the first time that it is called.
+#[inline(never)]
+pub(crate) fn study_code() {
+    static STUDY: Once = Once::new();
+    STUDY.call_once(|| {
+        let Some(symbols) = Symbols::read() else { return };
+        // SAFETY: only `watch` patches code, once these are gone.
+        let functions = Vec::from_iter(unsafe { symbols.functions() });
+        let fences = Fences::find(&functions);
+        if trap::is_available() {
+            spurious::find_weak_exchanges(&functions);
+        }
+        drop(functions);
+        fences.watch();
+    });
+}
 
 /// How a plain access takes part in races.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,7 +122,7 @@ impl<'a> Hook<'a> {
     pub(super) fn model_atomic(
         &self,
         turn: Turn<'a>,
-        (point, stack): (Point, Option<Site>),
+        (point, stack, caller): (Point, Option<Site>, usize),
         atomic: &Atomic,
         operate: &mut dyn FnMut(Option<u64>) -> Effect,
     ) {
@@ -115,15 +138,31 @@ impl<'a> Hook<'a> {
             operate(None);
             return;
         };
-        let options = if standing == Standing::Exempt { 1 } else { prospect.options };
-        let option = scheduler.choose_store(me.next_place(), options);
+        let is_free = standing != Standing::Exempt;
+        let may_fail = |_: &Verdict| {
+            is_free && atomic.writes_over(current) && scheduler.model.may_fail_spuriously(&prospect)
+        };
+        let verdict = Verdict::after(caller).filter(may_fail);
+        let stores = if is_free { prospect.options } else { 1 };
+        let choice = scheduler.choose_store(me.next_place(), stores, verdict.is_some());
+        let failure = verdict.filter(|_| choice.is_none() && trap::is_available());
+        let option = choice.unwrap_or(0);
         let stale = scheduler.model.stale(&prospect, option);
-        let effect = operate(stale.map(|(value, _)| value));
+        let effect = if failure.is_some() {
+            scheduler.model.note_spurious_failure(&prospect);
+            (scheduler.outcome.stale, scheduler.outcome.spurious) = (true, true);
+            Effect { new: None, ..operate(Some(current)) }
+        } else {
+            operate(stale.map(|(value, _)| value))
+        };
         self.note_atomic(&mut turn, atomic, effect, stack);
 
         let scheduler = &mut *turn.scheduler;
         let author = scheduler.author(me, point.site, standing == Standing::Liable);
         scheduler.model.atomic(author, atomic, (&prospect, option), effect);
+        if self.is_local_fence(atomic) {
+            scheduler.model.fence(me.id, Ordering::SeqCst);
+        }
         if standing == Standing::Exempt {
             scheduler.model.conflict = None;
         }
@@ -144,5 +183,17 @@ impl<'a> Hook<'a> {
         {
             turn.scheduler.model.note_no_switch(me.id);
         }
+        if let Some(verdict) = failure {
+            verdict.overturn();
+        }
+    }
+
+    /// On x86, a `SeqCst` update of a local variable is an idiom for a full fence.
+    fn is_local_fence(&self, atomic: &Atomic) -> bool {
+        let marker = 0u8;
+        let own_stack = &raw const marker as usize..self.me.own.private_below.get();
+        atomic.ordering == Ordering::SeqCst
+            && !matches!(atomic.operation, Operation::Load | Operation::Store)
+            && own_stack.contains(&atomic.address)
     }
 }

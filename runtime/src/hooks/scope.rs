@@ -58,7 +58,7 @@ impl UserCode {
         let restore = Restore(scope.active.replace(scope.managed.get()));
         #[cfg(shadowing)]
         if active().is_some_and(|me| me.own.stumble_after.get() > 0) {
-            super::stumble::arm();
+            super::trap::start_stepping();
         }
         Self { _restore: restore }
     }

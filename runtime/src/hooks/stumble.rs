@@ -5,15 +5,13 @@
 //! still until another thread has ended a call. The kernel could have paused them there too.
 
 use super::scope::{self, Hook};
+use super::trap::{Trapped, is_available};
 use crate::context::Context;
 use crate::os::Parker;
 use crate::scheduler::Scheduler;
-use libc::{c_int, c_void, siginfo_t, ucontext_t};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-const TRAP_FLAG: i64 = 1 << 8;
 /// Each traced instruction costs a signal, so a pause never comes later in a call than this.
 const MOST_INSTRUCTIONS: u32 = 600;
 /// An instruction takes microseconds to trace, so there is an allowance: so many at first, while
@@ -40,59 +38,21 @@ pub(super) fn plan(me: &Context, scheduler: &mut Scheduler) {
     me.own.traced.set(0);
 }
 
-/// Starts counting instructions.
-#[inline(always)]
-pub(super) fn arm() {
-    // SAFETY: `plan` has seen to a handler for the traps, which clears the flag again.
-    unsafe { std::arch::asm!("pushfq", "or qword ptr [rsp], {}", "popfq", const TRAP_FLAG) };
-}
-
-/// Whether traps reach [`on_trap`]. A debugger or a handler of the user's is left alone.
-fn is_available() -> bool {
-    static IS_UNTRACED: OnceLock<bool> = OnceLock::new();
-    let is_untraced = *IS_UNTRACED.get_or_init(|| {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        status.lines().any(|line| line == "TracerPid:\t0")
-    });
-    let ours = on_trap as extern "C" fn(c_int, &siginfo_t, *mut c_void) as usize;
-    // SAFETY: all zeroes is a valid action and a valid set, and the handler has the right signature.
-    unsafe {
-        let (mut action, mut blocked): (libc::sigaction, libc::sigset_t) = std::mem::zeroed();
-        libc::sigaction(libc::SIGTRAP, std::ptr::null(), &raw mut action);
-        if is_untraced && action.sa_sigaction == libc::SIG_DFL {
-            (action.sa_sigaction, action.sa_flags) = (ours, libc::SA_SIGINFO);
-            libc::sigaction(libc::SIGTRAP, &raw const action, std::ptr::null_mut());
-        }
-        libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &raw mut blocked);
-        action.sa_sigaction == ours && libc::sigismember(&raw const blocked, libc::SIGTRAP) == 0
-    }
-}
-
-extern "C" fn on_trap(_: c_int, info: &siginfo_t, context: *mut c_void) {
+/// Says whether the thread is one that may stumble.
+pub(super) fn on_step(thread: &mut Trapped<'_>) -> bool {
     const SYSCALL: [u8; 2] = [0x0f, 0x05];
-    // SAFETY: the kernel passes the interrupted context to a handler with `SA_SIGINFO`.
-    let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs };
-    let next = registers[libc::REG_RIP as usize] as *const u8;
-    let flags = &mut registers[libc::REG_EFL as usize];
-    let is_active = scope::active().is_some();
-    let hook = Hook::enter_anywhere().filter(|_| info.si_code == libc::TRAP_TRACE);
-    let Some(Hook { me, .. }) = hook else {
-        // SAFETY: a breakpoint that is not ours ends the process, as it would have without us.
-        unsafe {
-            libc::signal(libc::SIGTRAP, libc::SIG_DFL);
-            libc::raise(libc::SIGTRAP);
-        }
-        return;
-    };
+    let (next, is_active) = (thread.next() as *const u8, scope::active().is_some());
+    let Some(hook) = Hook::enter_anywhere() else { return false };
+    let me = hook.me;
     let traced = me.own.traced.get() + 1;
     me.own.traced.set(traced);
     // A system call might block the signal, or pass the flag on to a new thread.
     // SAFETY: the processor is about to run these bytes; no instruction ends with the first.
     let leaves = !is_active || unsafe { *next == SYSCALL[0] && *next.add(1) == SYSCALL[1] };
     if !leaves && traced < me.own.stumble_after.get() {
-        return;
+        return true;
     }
-    *flags &= !TRAP_FLAG;
+    thread.stop_stepping();
     me.own.stumble_after.set(0);
     me.shared.traced.fetch_add(traced.into(), Ordering::Relaxed);
     if leaves {
@@ -101,6 +61,7 @@ extern "C" fn on_trap(_: c_int, info: &siginfo_t, context: *mut c_void) {
     } else {
         pause(me);
     }
+    true
 }
 
 fn pause(me: &Context) {

@@ -1,16 +1,10 @@
 //! Happens-before between threads: what each has synchronised with, by fences, spawns and phases.
-//!
-//! `SeqCst` operations take their total order from the order in which they are executed. That order
-//! is no part of happens-before: it only limits which stores an operation may see.
 
 use super::clock::{Clock, LANES, Lane};
 use super::operation::{acquires, releases};
 use crate::ThreadId;
 use crate::thread_id::MAX_THREADS;
 use std::sync::atomic::Ordering;
-
-/// Later `SeqCst` fences count as one with the last of these, which hides some stale values.
-const MOST_FENCES: usize = 4096;
 
 /// What one thread has synchronised with.
 #[derive(Clone, Copy, Default)]
@@ -26,26 +20,16 @@ pub(super) struct View {
     has_ended: bool,
 }
 
-/// The accesses that an operation must not fall behind, at its location.
-pub(super) struct Outlook {
-    pub(super) clock: Clock,
-    /// Also the `SeqCst` accesses that came before the fence with this number.
-    pub(super) horizon: u32,
-}
-
 pub(super) struct Causality {
     lanes: [Option<Lane>; MAX_THREADS],
     views: Vec<View>,
     /// All that came before this phase.
     prologue: Clock,
-    /// For each `SeqCst` fence, all that happens before it or an earlier one.
-    fences: Vec<Clock>,
 }
 
 impl Default for Causality {
     fn default() -> Self {
-        let (views, fences) = (Vec::new(), Vec::new());
-        Self { lanes: [None; MAX_THREADS], views, prologue: Clock::default(), fences }
+        Self { lanes: [None; MAX_THREADS], views: Vec::new(), prologue: Clock::default() }
     }
 }
 
@@ -54,7 +38,6 @@ impl Causality {
         self.lanes = [None; MAX_THREADS];
         self.views.clear();
         self.prologue = Clock::default();
-        self.fences.clear();
     }
 
     /// The thread's lane, unless there are too many threads.
@@ -121,29 +104,8 @@ impl Causality {
         if acquires(ordering) {
             view.clock.join(&view.pending);
         }
-        if ordering == Ordering::SeqCst {
-            let mut before = self.fences.last().copied().unwrap_or_default();
-            before.join(&view.clock);
-            self.fences.truncate(MOST_FENCES - 1);
-            self.fences.push(before);
-            view.clock.set_horizon(self.fences.len() as u32);
-        }
         if releases(ordering) {
             view.fenced = view.clock;
         }
-    }
-
-    /// Places a `SeqCst` access among the fences: it comes before those with higher numbers.
-    pub(super) fn fences_passed(&self) -> u32 {
-        self.fences.len().min(MOST_FENCES - 1) as u32
-    }
-
-    pub(super) fn outlook(&self, lane: Lane, ordering: Ordering) -> Outlook {
-        let mut clock = self.views[lane.index()].clock;
-        let horizon = if ordering == Ordering::SeqCst { u32::MAX } else { clock.horizon() };
-        if let Some(before) = self.fences[..self.fences.len().min(horizon as usize)].last() {
-            clock.join(before);
-        }
-        Outlook { clock, horizon }
     }
 }

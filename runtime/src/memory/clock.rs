@@ -1,7 +1,7 @@
 //! Vector clocks.
 
-/// One entry of a clock is its horizon; each of the others can follow a thread.
-pub(super) const LANES: usize = 31;
+/// How many threads can be followed at once.
+pub(super) const LANES: usize = 32;
 
 /// A thread's entry in every clock of one execution.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,7 +15,7 @@ impl Lane {
 
 /// A set of events that is closed under happens-before: for each lane, the time of its last one.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Clock([u32; LANES + 1]);
+pub(super) struct Clock([u32; LANES]);
 
 impl Clock {
     pub(super) fn time(&self, lane: Lane) -> u32 {
@@ -27,15 +27,6 @@ impl Clock {
         let time = &mut self.0[lane.index()];
         *time = time.saturating_add(1);
         *time
-    }
-
-    /// The number of the last `SeqCst` fence among the events, or 0.
-    pub(super) fn horizon(&self) -> u32 {
-        self.0[LANES]
-    }
-
-    pub(super) fn set_horizon(&mut self, fence: u32) {
-        self.0[LANES] = fence;
     }
 
     pub(super) fn join(&mut self, other: &Self) {
@@ -57,6 +48,16 @@ impl Firsts {
         if *first == 0 {
             *first = time;
         }
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        // Less one, 0 is the latest time of all.
+        let earlier = |a: u32, b: u32| a.wrapping_sub(1).min(b.wrapping_sub(1)).wrapping_add(1);
+        self.0.iter_mut().zip(&other.0).for_each(|(own, &other)| *own = earlier(*own, other));
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0 == [0; LANES]
     }
 
     pub(super) fn any_within(&self, clock: &Clock) -> bool {

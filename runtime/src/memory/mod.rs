@@ -8,6 +8,7 @@ mod locations;
 mod mode;
 mod model;
 mod operation;
+mod order;
 mod quarantine;
 mod shadow;
 mod sites;

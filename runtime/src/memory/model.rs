@@ -4,6 +4,7 @@
 use super::causality::Causality;
 use super::clock::{Clock, Lane};
 use super::operation::{acquires, releases};
+use super::order::{Order, Placing};
 use super::shadow::{Access, Author, Shadow, Span};
 use super::stores::{MOST_STORES, Store};
 use super::unseen::Unseen;
@@ -32,12 +33,15 @@ pub(crate) struct Model {
     /// `Sequential` also once an execution has more threads than can be followed.
     memory: Memory,
     pub(super) causality: Causality,
+    order: Order,
     pub(super) shadow: Shadow,
     pub(super) unseen: Unseen,
     /// The calls of this phase that have ended: lane, time and label.
     ended_calls: Vec<(Lane, u32, u32)>,
     /// The labels of the calls that are under way.
     open_calls: Vec<(Lane, u32)>,
+    /// The lanes whose current call has had a spurious failure, one bit each.
+    has_failed: u32,
     pub(super) scratch: Vec<usize>,
     /// The race that the last access made.
     pub(crate) conflict: Option<Conflict>,
@@ -54,9 +58,11 @@ impl Model {
         self.memory = memory;
         if self.is_on() {
             self.causality.clear();
+            self.order.open_window(Clock::default());
             self.shadow.clear();
             self.unseen.clear();
             self.open_calls.clear();
+            self.has_failed = 0;
         }
     }
 
@@ -64,7 +70,14 @@ impl Model {
     pub(crate) fn begin_phase(&mut self) {
         let everything = self.causality.everything();
         self.causality.acquire_everywhere(&everything);
+        self.order.open_window(everything);
         self.ended_calls.clear();
+    }
+
+    fn make_room_in_order(&mut self) {
+        if self.order.is_full() {
+            self.order.open_window(self.causality.everything());
+        }
     }
 
     fn lane_or_give_up(&mut self, lane: Option<Lane>) -> Option<Lane> {
@@ -99,6 +112,7 @@ impl Model {
     ) {
         let Some(lane) = self.arrive_to_synchronise(thread) else { return };
         self.open_calls.push((lane, label));
+        self.has_failed &= !(1 << lane.0);
         let clock = &self.causality.view(lane).clock;
         let mut served = 1u32 << lane.0;
         for &(other, time, label) in self.ended_calls.iter().rev() {
@@ -140,7 +154,13 @@ impl Model {
     pub(crate) fn fence(&mut self, thread: ThreadId, ordering: Ordering) {
         if let Some(lane) = self.arrive_to_synchronise(thread) {
             self.note_fence(lane, ordering);
+            self.make_room_in_order();
+            let before = (self.memory == Memory::Weak && ordering == Ordering::SeqCst)
+                .then(|| self.order.strongly_before(lane, &self.causality.view(lane).clock));
             self.causality.fence(lane, ordering);
+            if let Some(before) = before {
+                self.order.add_fence(lane, &self.causality.view(lane).clock, before);
+            }
         }
     }
 
@@ -219,22 +239,48 @@ impl Model {
         let lane = self.arrive_to_synchronise(thread)?;
         let variable = self.variable_for(lane, atomic, current);
         let mut prospect = Prospect { lane, variable, ages: [0; MOST_STORES], options: 1 };
+        self.make_room_in_order();
         let stores = &mut self.shadow.variable(variable).stores;
         // The values of a wider atomic are not kept whole.
         if stores.len() == 1 || atomic.size > size_of::<u64>() {
             return Some(prospect);
         }
-        let reach = [false, true].map(|writes| {
-            stores.reach(lane, &self.causality.outlook(lane, atomic.ordering_if(writes)))
-        });
-        for age in 1..=reach[0].max(reach[1]) {
+        let mut known = self.causality.view(lane).clock;
+        known.join(&self.order.floor);
+        for age in 1..=stores.reach(lane, &known) {
+            let stores = &mut self.shadow.variable(variable).stores;
             let writes = atomic.writes_over(stores.aged(age).value);
-            if age <= reach[usize::from(writes)] && (!writes || stores.has_room_after(age)) {
+            if writes && !stores.has_room_after(age) {
+                continue;
+            }
+            let placing = self.placing(&prospect, age, writes, atomic.ordering_if(writes));
+            if self.order.admits(&placing) {
                 prospect.ages[prospect.options as usize] = age as u8;
                 prospect.options += 1;
             }
         }
         Some(prospect)
+    }
+
+    /// Where an access that follows the store of this age stands among the `SeqCst` events.
+    fn placing(&mut self, at: &Prospect, age: usize, writes: bool, ordering: Ordering) -> Placing {
+        let (order, clock) = (&self.order, &self.causality.view(at.lane).clock);
+        let stores = &self.shadow.variable(at.variable).stores;
+        Placing {
+            leaders: order.fences_within(clock),
+            below: stores.below(age, writes, order.window),
+            before: (ordering == Ordering::SeqCst).then(|| order.strongly_before(at.lane, clock)),
+            above: stores.above(age, order.window),
+        }
+    }
+
+    /// Whether a weak exchange may fail for no reason. It does so once in a call at most.
+    pub(crate) fn may_fail_spuriously(&self, prospect: &Prospect) -> bool {
+        self.memory == Memory::Weak && self.has_failed >> prospect.lane.0 & 1 == 0
+    }
+
+    pub(crate) fn note_spurious_failure(&mut self, prospect: &Prospect) {
+        self.has_failed |= 1 << prospect.lane.0;
     }
 
     /// For any option but the first: the value that the operation finds, and the step of the newest
@@ -265,30 +311,44 @@ impl Model {
         }
         let ordering = atomic.ordering_if(effect.new.is_some());
         let reads = atomic.operation != Operation::Store;
-        let stores = &mut self.shadow.variable(variable).stores;
-        let brought = if reads { stores.aged(age).released } else { Clock::default() };
+        let is_ordered = ordering == Ordering::SeqCst;
+        let placing = (self.memory == Memory::Weak)
+            .then(|| self.placing(prospect, age, effect.new.is_some(), ordering));
+        let followed = self.shadow.variable(variable).stores.aged(age);
+        let brought = if reads { followed.released } else { Clock::default() };
+        let is_weak_link = |(writer, was_ordered)| writer != lane && !(is_ordered && was_ordered);
+        if reads && followed.writer.is_some_and(is_weak_link) {
+            self.order.note_weak_link();
+        }
         let view = self.causality.view(lane);
         if acquires(ordering) { &mut view.clock } else { &mut view.pending }.join(&brought);
         self.note_atomic(lane, atomic, effect, age > 0);
         self.access(lane, author, Span { address: atomic.address, size: atomic.size }, false);
 
-        let in_order = (ordering == Ordering::SeqCst).then(|| self.causality.fences_passed());
         let view = self.causality.view(lane);
         let time = view.clock.tick(lane);
+        let leaders =
+            placing.map(|it| self.order.add_access((lane, time), &it)).unwrap_or_default();
+        let window = self.order.window;
         let stores = &mut self.shadow.variable(variable).stores;
         stores.miss(lane, age);
-        view.follows_full_update = reads && effect.new.is_some() && ordering == Ordering::SeqCst;
-        let Some(value) = effect.new else { return stores.aged(age).observe(lane, time, in_order) };
+        view.follows_full_update = reads && effect.new.is_some() && is_ordered;
+        let Some(value) = effect.new else {
+            stores.aged(age).observe(lane, time);
+            return stores.aged(age).note_leaders(leaders, false, window);
+        };
 
         let mut store =
             Store::new(value, if releases(ordering) { view.clock } else { view.fenced });
         // An update continues the release sequences that it reads from.
         store.released.join(&brought);
         (store.is_update, store.step) = (reads, author.step.map(|step| step as usize));
-        store.observe(lane, time, in_order);
+        store.writer = Some((lane, is_ordered));
+        store.observe(lane, time);
+        store.note_leaders(leaders, true, window);
         self.unseen.note_store(atomic, &store);
         match self.memory {
-            Memory::Weak => stores.insert_after(age, store),
+            Memory::Weak => stores.insert_after(age, store, window),
             _ => stores.restart(store),
         }
     }

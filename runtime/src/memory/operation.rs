@@ -37,7 +37,7 @@ pub(super) fn releases(ordering: Ordering) -> bool {
 
 impl Atomic {
     /// Whether it writes, if it finds `value`.
-    pub(super) fn writes_over(&self, value: u64) -> bool {
+    pub(crate) fn writes_over(&self, value: u64) -> bool {
         match self.operation {
             Operation::Load => false,
             Operation::Store | Operation::Update(_) => true,

@@ -4,13 +4,31 @@
 //! memory holds the last. This is the operational form of the C++ model without load buffering
 //! (Doherty et al., "Verifying C11 Programs Operationally", PPoPP 2019).
 
-use super::causality::Outlook;
 use super::clock::{Clock, Firsts, LANES, Lane};
+use super::order::{Events, Window};
 
 /// Older stores are forgotten.
 pub(super) const MOST_STORES: usize = 16;
 /// How often one thread may miss one store, so that a loop which waits for it ends.
 const MOST_MISSES: u8 = 3;
+
+/// The `SeqCst` events that lead a store's write, and those that lead its reads.
+#[derive(Clone, Copy, Default)]
+struct Leaders {
+    window: Window,
+    of_write: Events,
+    of_reads: Events,
+}
+
+impl Leaders {
+    fn within(self, window: Window) -> Self {
+        if self.window == window { self } else { Self { window, ..Self::default() } }
+    }
+
+    fn all(self) -> Events {
+        self.of_write | self.of_reads
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Store {
@@ -23,8 +41,9 @@ pub(super) struct Store {
     pub(super) step: Option<usize>,
     /// When each thread wrote or first read it.
     observed: Firsts,
-    /// The fences passed before a `SeqCst` access first observed it.
-    observed_in_order: Option<u32>,
+    /// The thread that wrote it, and whether that was `SeqCst`.
+    pub(super) writer: Option<(Lane, bool)>,
+    leaders: Leaders,
     misses: [u8; LANES],
 }
 
@@ -36,21 +55,24 @@ impl Store {
             is_update: false,
             step: None,
             observed: Firsts::default(),
-            observed_in_order: None,
+            writer: None,
+            leaders: Leaders::default(),
             misses: [0; LANES],
         }
     }
 
-    /// `fences_passed` is given for a `SeqCst` access.
-    pub(super) fn observe(&mut self, lane: Lane, time: u32, fences_passed: Option<u32>) {
+    pub(super) fn observe(&mut self, lane: Lane, time: u32) {
         self.observed.note(lane, time);
-        self.observed_in_order = self.observed_in_order.or(fences_passed);
     }
 
-    fn hides_older(&self, lane: Lane, outlook: &Outlook) -> bool {
-        self.misses[lane.index()] >= MOST_MISSES
-            || self.observed_in_order.is_some_and(|passed| passed < outlook.horizon)
-            || self.observed.any_within(&outlook.clock)
+    pub(super) fn note_leaders(&mut self, events: Events, of_write: bool, window: Window) {
+        let mut leaders = self.leaders.within(window);
+        *if of_write { &mut leaders.of_write } else { &mut leaders.of_reads } |= events;
+        self.leaders = leaders;
+    }
+
+    fn hides_older(&self, lane: Lane, clock: &Clock) -> bool {
+        self.misses[lane.index()] >= MOST_MISSES || self.observed.any_within(clock)
     }
 }
 
@@ -74,8 +96,26 @@ impl Stores {
     }
 
     /// The age of the oldest store that coherence leaves to the thread.
-    pub(super) fn reach(&self, lane: Lane, outlook: &Outlook) -> usize {
-        self.0[1..].iter().rev().take_while(|store| !store.hides_older(lane, outlook)).count()
+    pub(super) fn reach(&self, lane: Lane, clock: &Clock) -> usize {
+        self.0[1..].iter().rev().take_while(|store| !store.hides_older(lane, clock)).count()
+    }
+
+    /// What leads the accesses that come before one which follows the store of this age.
+    pub(super) fn below(&self, age: usize, writes: bool, window: Window) -> Events {
+        let (older, rest) = self.0.split_at(self.0.len() - 1 - age);
+        let followed = rest[0].leaders.within(window);
+        let nearest = if writes { followed.all() } else { followed.of_write };
+        older.iter().fold(nearest, |all, store| all | store.leaders.within(window).all())
+    }
+
+    /// The accesses that come after such a one, and what leads them.
+    pub(super) fn above(&self, age: usize, window: Window) -> (Firsts, Events) {
+        let (mut accesses, mut leaders) = <(Firsts, Events)>::default();
+        for store in &self.0[self.0.len() - age..] {
+            accesses.merge(&store.observed);
+            leaders |= store.leaders.within(window).all();
+        }
+        (accesses, leaders)
     }
 
     /// Whether a new store may come just after this one.
@@ -88,10 +128,11 @@ impl Stores {
         (0..age).for_each(|younger| self.aged(younger).misses[lane.index()] += 1);
     }
 
-    pub(super) fn insert_after(&mut self, age: usize, store: Store) {
+    pub(super) fn insert_after(&mut self, age: usize, store: Store, window: Window) {
         self.0.insert(self.0.len() - age, store);
         if self.0.len() > MOST_STORES {
-            self.0.remove(0);
+            let forgotten = self.0.remove(0).leaders.within(window).all();
+            self.0[0].note_leaders(forgotten, true, window);
         }
     }
 }

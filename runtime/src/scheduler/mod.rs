@@ -22,7 +22,7 @@ use crate::dice::{Dice, blend};
 use crate::memory::{Exemptions, Locations, Model, Quarantine, Sites};
 use crate::strategy::{Kind, Strategies};
 use crate::thread_id::MAX_THREADS;
-use crate::{Job, Memory, Outcome, Plan, PointCounts, Policy, ThreadId, ThreadSet, Wait};
+use crate::{Job, Outcome, Plan, PointCounts, Policy, ThreadId, ThreadSet, Wait};
 use std::any::Any;
 use std::sync::Arc;
 
@@ -185,7 +185,7 @@ impl Scheduler {
         self.strategies.begin(plan.policy, length, &mut self.dice);
         self.clock.begin();
         self.locations.clear();
-        self.model.begin(if self.parallel { Memory::Sequential } else { plan.memory });
+        self.begin_model();
         self.finished_calls = 0;
         self.unseen_write = None;
         if !self.spent_ids.is_empty() {

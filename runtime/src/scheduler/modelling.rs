@@ -5,9 +5,19 @@ use crate::context::Context;
 use crate::memory::{self, Author, Model, Span};
 use crate::schedule::Place;
 use crate::strategy::Kind;
-use crate::{DataRace, Finding, Racer};
+use crate::{DataRace, Finding, Memory, Racer};
 
 impl Scheduler {
+    #[inline(always)]
+    pub(super) fn begin_model(&mut self) {
+        self.model.begin(if self.parallel { Memory::Sequential } else { self.plan.memory });
+        self.outcome.spurious = false;
+        #[cfg(all(shadowing, threadcheck))]
+        if self.model.is_on() {
+            crate::hooks::study_code();
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn tell_model(&mut self, tell: impl FnOnce(&mut Model)) {
         if self.model.is_on() {
@@ -22,14 +32,25 @@ impl Scheduler {
         Author { thread: me.id, label: me.own.label.get(), site, step, is_vetted }
     }
 
-    /// Picks which store an operation follows. Zero is the newest.
-    pub(crate) fn choose_store(&mut self, place: Place, options: u32) -> u32 {
-        let is_random =
-            matches!(self.strategies.kind, Kind::RandomWalk | Kind::Pct | Kind::PartialOrder);
-        if options < 2 || (is_random && !self.dice.happens(self.variation.staleness)) {
-            return 0;
+    /// Picks which store an operation follows. Zero is the newest, and `None` a spurious failure.
+    pub(crate) fn choose_store(
+        &mut self,
+        place: Place,
+        stores: u32,
+        may_fail: bool,
+    ) -> Option<u32> {
+        /// Most weak exchanges are in loops, where a failure shows nothing and costs many traps.
+        const FAILURE_ODDS: u32 = 4;
+        let mut options = stores + u32::from(may_fail);
+        if options > 1 && !matches!(self.strategies.kind, Kind::Script | Kind::Exhaustive) {
+            if !self.dice.happens(self.variation.staleness) {
+                return Some(0);
+            }
+            if may_fail && self.dice.below(FAILURE_ODDS) != 0 {
+                options = stores;
+            }
         }
-        self.choose(place, options)
+        Some(self.choose(place, options)).filter(|&option| option < stores)
     }
 
     /// Makes a point of a write that a read races with on purpose, so that the read can be torn.

@@ -3,7 +3,7 @@
 //! Seeds are fixed, and a search goes on for up to 100,000 of them until all has appeared.
 
 use crate::axioms::allowed;
-use crate::program::{Behaviours, LOCATIONS, Op, Op::*, Program, observe};
+use crate::program::{Behaviours, LOCATIONS, Op, Op::*, Program, exhaust, observe};
 use rand::{Rng as _, SeedableRng};
 use std::sync::atomic::Ordering::{self, *};
 use threadcheck_runtime::{Memory, Rng};
@@ -156,9 +156,40 @@ fn random_program(seed: u64, strongest: Ordering) -> Program {
     (0..threads).map(|_| (0..5 - threads).map(|_| op()).collect()).collect()
 }
 
+/// Two or three threads, most of whose operations are `SeqCst`.
+fn ordered_program(seed: u64) -> Program {
+    let mut rng = Rng::seed_from_u64(seed);
+    let mut below = move |bound: usize| rng.next_u64() as usize % bound;
+    let lengths = [&[3, 3][..], &[4, 3], &[2, 2, 2], &[3, 2, 2]][below(4)];
+    let mut written = [0; LOCATIONS];
+    let mut op = || -> Op {
+        let (at, strength) = (below(LOCATIONS), below(5));
+        let or = |middle| [Relaxed, Relaxed, middle, SeqCst, SeqCst][strength];
+        let kind = if written[at] < 3 { below(9) } else { below(5) };
+        written[at] += u64::from(kind >= 5);
+        match kind {
+            0..3 => Load(at, or(Acquire)),
+            3..5 => Fence(SeqCst),
+            5..8 => Store(at, written[at], or(Release)),
+            _ => Swap(at, written[at], or(AcqRel)),
+        }
+    };
+    lengths.iter().map(|&length| (0..length).map(|_| op()).collect()).collect()
+}
+
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("LITMUS_PROGRAMS").map_or(usual, |count| count.parse().unwrap())
+}
+
 fn random_programs(strongest: Ordering) -> impl Iterator<Item = Program> {
-    let count = std::env::var("LITMUS_PROGRAMS").map_or(40, |count| count.parse().unwrap());
-    (0..count).map(move |seed| random_program(seed, strongest))
+    seeds(40).map(move |seed| random_program(seed, strongest))
+}
+
+#[test]
+fn exhaustive_search_finds_just_what_is_allowed() {
+    for program in seeds(30).map(ordered_program) {
+        assert_eq!(exhaust(&program), allowed(&program), "{program:?}");
+    }
 }
 
 #[test]
@@ -167,24 +198,28 @@ fn random_programs_without_seq_cst_do_just_what_is_allowed() {
 }
 
 #[test]
-fn random_programs_with_seq_cst_do_nothing_forbidden() {
+fn random_programs_with_seq_cst_do_just_what_is_allowed() {
     for program in random_programs(SeqCst) {
-        let allowed = allowed(&program);
-        for memory in [Memory::Races, Memory::Weak] {
-            let seen = observe(&program, memory, 300, &Behaviours::new());
-            assert!(seen.is_subset(&allowed), "{program:?}: {:?}", seen.difference(&allowed));
-        }
+        assert_exact(&program);
+        let seen = observe(&program, Memory::Races, 100, &Behaviours::new());
+        assert!(seen.is_subset(&allowed(&program)), "{program:?}");
     }
 }
 
-/// The one limit besides load buffering: `SeqCst` operations are ordered as they are executed.
+/// In each, the single order of `SeqCst` operations may go against the order in which they ran.
 #[test]
-fn a_relaxed_flag_between_seq_cst_accesses_hides_one_allowed_behaviour() {
-    let program = vec![
-        vec![Store(X, 1, SeqCst), Store(Y, 1, Relaxed)],
-        vec![Load(Y, Relaxed), Load(X, SeqCst)],
-    ];
-    let seen = observe(&program, Memory::Weak, 1000, &Behaviours::new());
-    let missing = Vec::from_iter(allowed(&program).difference(&seen).map(|it| it.reads.clone()));
-    assert_eq!(missing, [[1, 0]]);
+fn weaker_links_between_seq_cst_operations() {
+    let flagged = |first: &[Op], second: &[Op]| {
+        vec![[first, &[Store(Y, 1, Relaxed)]].concat(), [&[Load(Y, Relaxed)], second].concat()]
+    };
+    assert_exact(&flagged(&[Store(X, 1, SeqCst)], &[Load(X, SeqCst)]));
+    assert_exact(&flagged(&[Store(X, 1, SeqCst)], &[Store(X, 2, SeqCst)]));
+    assert_exact(&flagged(&[Store(X, 1, SeqCst)], &[Fence(SeqCst), Load(X, Relaxed)]));
+    assert_exact(&flagged(&[Store(X, 1, Relaxed), Fence(SeqCst)], &[Load(X, SeqCst)]));
+    // Z6.U, which Power can do: from Lahav et al., "Repairing Sequential Consistency in C/C++11".
+    assert_exact(&vec![
+        vec![Store(X, 1, SeqCst), Store(Y, 1, Release)],
+        vec![Swap(Y, 2, SeqCst), Load(Y, Relaxed)],
+        vec![Store(Y, 3, SeqCst), Load(X, SeqCst)],
+    ]);
 }

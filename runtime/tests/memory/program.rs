@@ -3,7 +3,7 @@
 use crate::rig::{Plain, Rig, plan};
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
-use threadcheck_runtime::{Finding, Memory, OwnCode};
+use threadcheck_runtime::{Coverage, Finding, Memory, OwnCode, Plan, Reach};
 
 pub(crate) const LOCATIONS: usize = 2;
 const MOST_THREADS: usize = 4;
@@ -63,6 +63,22 @@ struct State {
     reads: std::sync::Mutex<[Vec<u64>; MOST_THREADS]>,
 }
 
+fn behaviour(rig: &mut Rig, program: &'static Program, plan: Plan<'_>) -> Behaviour {
+    let state = rig.execute(plan, State::default, |state, thread| {
+        let plain = |writes| if writes { state.plain.set(1) } else { _ = state.plain.get() };
+        for &op in &program[thread] {
+            let read = perform!(op, state.atomics, fence, plain);
+            let _outside = OwnCode::enter();
+            state.reads.lock().unwrap()[thread].extend(read);
+        }
+    });
+    Behaviour {
+        reads: state.reads.lock().unwrap().concat(),
+        last: state.atomics.each_ref().map(|it| it.load(Ordering::Relaxed)),
+        has_race: matches!(rig.outcome().finding, Some(Finding::DataRace(_))),
+    }
+}
+
 /// Executes at least `least` times, and then until `goal` has been seen or there is no hope.
 pub(crate) fn observe(
     program: &Program,
@@ -74,22 +90,24 @@ pub(crate) fn observe(
     let program: &'static Program = Box::leak(Box::new(program.clone()));
     let (mut rig, mut seen) = (Rig::new(program.len()), Behaviours::new());
     for seed in 0..MOST {
-        let state = rig.execute(plan(memory, seed), State::default, |state, thread| {
-            let plain = |writes| if writes { state.plain.set(1) } else { _ = state.plain.get() };
-            for &op in &program[thread] {
-                let read = perform!(op, state.atomics, fence, plain);
-                let _outside = OwnCode::enter();
-                state.reads.lock().unwrap()[thread].extend(read);
-            }
-        });
-        seen.insert(Behaviour {
-            reads: state.reads.lock().unwrap().concat(),
-            last: state.atomics.each_ref().map(|it| it.load(Ordering::Relaxed)),
-            has_race: matches!(rig.outcome().finding, Some(Finding::DataRace(_))),
-        });
+        seen.insert(behaviour(&mut rig, program, plan(memory, seed)));
         if seed >= least && seen.is_superset(goal) {
             break;
         }
     }
     seen
+}
+
+/// All that an exhaustive search finds under weak memory.
+pub(crate) fn exhaust(program: &Program) -> Behaviours {
+    let program: &'static Program = Box::leak(Box::new(program.clone()));
+    let (mut rig, mut seen) = (Rig::new(program.len()), Behaviours::new());
+    rig.runtime.begin_search(Reach { real_time: false, ..Reach::default() });
+    loop {
+        seen.insert(behaviour(&mut rig, program, plan(Memory::Weak, 0).exhaustive()));
+        if let Some(coverage) = rig.runtime.advance_search() {
+            assert!(matches!(coverage, Coverage::Complete(_)), "{coverage:?}");
+            return seen;
+        }
+    }
 }
