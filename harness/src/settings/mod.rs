@@ -8,7 +8,6 @@ mod scheduler;
 mod systematic;
 
 pub use count::Count;
-pub use memory::MemoryOrigin;
 pub use scheduler::Scheduler;
 
 use crate::{Consistency, Engine, Memory, Scenario};
@@ -43,7 +42,7 @@ pub struct Settings {
     pub preemptions: Option<u32>,
     pub allocation_rate: Option<f64>,
     pub memory: Memory,
-    pub memory_origin: MemoryOrigin,
+    pub memory_origin: memory::MemoryOrigin,
     pub exemptions: Arc<[Exemption]>,
     pub consistency: Consistency,
     pub crash_only: bool,

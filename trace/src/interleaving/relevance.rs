@@ -61,6 +61,10 @@ fn rank((step, sharing): (&Step, Sharing)) -> Rank {
     use Action::*;
     match (&step.action, sharing) {
         _ if step.missed.is_some() => Rank::Fault,
+        // A spurious failure. Wider values may differ in the bits that were not kept.
+        (FailedExchange { expected, found, .. }, _) if expected == found && step.size <= 8 => {
+            Rank::Fault
+        }
         (Begin, _) | (Read { .. } | Write { .. }, Sharing::Private) => Rank::Noise,
         (Wait | TimedOut | Spawn { .. } | Join { .. } | Event { .. }, _) => Rank::Landmark,
         (Wake | Sleep { .. } | Yield, _) => Rank::SharedAtomic,
