@@ -1,19 +1,23 @@
 //! The shell line that replays a failure.
 
+use crate::settings::Settings;
 use std::env;
 use std::path::Path;
 use threadcheck_runtime::Sight;
+use threadcheck_trace::Record;
 
 /// Empty unless the test has a name that needs no quoting.
-pub(super) fn replaying(test: &str, token: &str, sight: Sight) -> String {
+pub(super) fn replaying(record: &Record, settings: &Settings, sight: Sight) -> String {
+    let (test, token) = (&record.test, &record.replay.token);
     if !is_one_word(test) || cfg!(windows) {
         return String::new();
     }
+    let memory = settings.memory_assignment().map(|it| it + " ").unwrap_or_default();
     let cargo = if sight.atomics { "cargo threadcheck" } else { "cargo" };
     let profile = if is_release_build() { " --release" } else { "" };
     let package = workspace_member().map(|name| format!(" -p {name}")).unwrap_or_default();
     let ignored = if runs_ignored_tests() { " -- --include-ignored" } else { "" };
-    format!("THREADCHECK_REPLAY={token} {cargo} test{profile} {test}{package}{ignored}")
+    format!("{memory}THREADCHECK_REPLAY={token} {cargo} test{profile} {test}{package}{ignored}")
 }
 
 fn is_one_word(name: &str) -> bool {

@@ -87,13 +87,7 @@ impl Failure {
         record.notes.extend(hints::about_build(report.sight, fault.method));
         record.replay.seed = report.seed;
         record.replay.token = token.to_string();
-        record.replay.command =
-            command::replaying(&record.test, &record.replay.token, report.sight);
-        if let Some(memory) = test.settings.memory_assignment()
-            && !record.replay.command.is_empty()
-        {
-            record.replay.command.insert_str(0, &format!("{memory} "));
-        }
+        record.replay.command = command::replaying(&record, &test.settings, report.sight);
         record.counts = Counts {
             scenarios: if test.is_closure() { 0 } else { report.scenarios },
             executions: report.executions,

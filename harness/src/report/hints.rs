@@ -41,7 +41,8 @@ impl Evidence<'_> {
     pub(super) fn notes(&self, kind: FailureKind) -> Vec<Note> {
         let mut notes =
             Vec::from_iter(self.explanation.as_ref().and_then(|it| self.about_culprit(it)));
-        if kind == FailureKind::Deadlock && !self.test.is_closure() {
+        if matches!(kind, FailureKind::Deadlock | FailureKind::Livelock) && !self.test.is_closure()
+        {
             notes.extend(self.about_waiting());
         }
         if self.explanation.is_some() && self.execution.history.has(Answer::CANCELLED) {
@@ -134,7 +135,7 @@ impl Evidence<'_> {
         format!("Ids are compared up to renaming. The id that this call gave {relation}.")
     }
 
-    /// One call that waits while all others have returned may simply not be declared blocking.
+    /// One call that waits or spins while all others have returned may simply not be declared blocking.
     fn about_waiting(&self) -> Option<Note> {
         let Some(Trouble::Stuck(_, places)) = &self.execution.trouble else { return None };
         let [place] = places[..] else { return None };

@@ -63,6 +63,20 @@ fn undeclared_blocking_is_a_deadlock_with_a_hint() {
     assert!(prose(&failure).contains(".blocking()"), "{failure}");
 }
 
+#[test]
+fn undeclared_polling_is_a_livelock_with_a_hint() {
+    let wait = |flag: &AtomicU32| {
+        while flag.load(SeqCst) == 0 {
+            thread::sleep(Duration::from_millis(1));
+        }
+    };
+    let test = || Test::new(AtomicU32::default).op("wait", wait).threads(1).quick().scenarios(1);
+    let failure = test().shrink_time(Duration::ZERO).expect_failure();
+    assert_eq!(failure.kind(), FailureKind::Livelock);
+    assert!(prose(&failure).contains(".blocking()"), "{failure}");
+    test().blocking().unblock(|flag| flag.store(1, SeqCst)).check();
+}
+
 /// Runs a test whose operation `wait` may block, and counts the threads that it ran on.
 fn threads_used<S: Send + Sync + 'static>(test: Test<S>, wait: fn(&S)) -> usize {
     let threads = Arc::new(Mutex::new(HashSet::new()));

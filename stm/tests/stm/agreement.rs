@@ -66,3 +66,27 @@ fn a_strategy_with_no_value_in_some_state_is_named() {
     let message = payload.downcast_ref::<String>().unwrap();
     assert!(message.contains("`get`") && message.contains("`precondition`"), "{message}");
 }
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[test]
+fn a_race_with_a_spawned_thread_is_not_denied() {
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    let add = |count: &AtomicU32| {
+        let old = count.load(SeqCst);
+        threadcheck_stm::yield_point();
+        count.store(old + 1, SeqCst);
+    };
+    let add_twice = move |count: &AtomicU32| {
+        std::thread::scope(|scope| {
+            scope.spawn(|| add(count));
+            add(count);
+        });
+    };
+    let failure = Test::new(AtomicU32::default, || 0)
+        .op("add_twice", add_twice, |count| *count += 2)
+        .op("get", |count| count.load(SeqCst), |count| *count)
+        .threads(1)
+        .quick()
+        .expect_failure();
+    assert!(failure.to_string().contains("beside threads that the structure started"), "{failure}");
+}

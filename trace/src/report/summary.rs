@@ -182,7 +182,10 @@ impl Summary<'_> {
             self.sheet.prose(2, &culprit.and(Tone::Plain, "."));
         }
         self.alternatives("The model gives ");
-        self.say("This is not a race: the calls ran one at a time.");
+        self.say(match self.scene.record.threads.iter().any(|thread| thread.spawned) {
+            true => "The calls ran one at a time, but beside threads that the structure started.",
+            false => "This is not a race: the calls ran one at a time.",
+        });
     }
 
     fn panic(&mut self, spot: Option<&Spot>, message: &str, location: &str) {
