@@ -65,7 +65,7 @@ pub(crate) fn stress_share(
     index: u64,
 ) -> u64 {
     let is_due =
-        if sight.atomics { index >= 1_000 && index.is_multiple_of(64) } else { index % 2 == 1 };
+        if sight.atomics { index >= 1_000 && index.is_multiple_of(128) } else { index % 2 == 1 };
     let is_only_round = budget(test).scenarios == 1 && !sight.atomics;
     if !(is_due || is_only_round) || !(blueprint.is_concurrent() || test.is_closure()) {
         return 0;

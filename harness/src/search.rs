@@ -54,7 +54,8 @@ pub(crate) fn search(
                 Some(fault) if goal == Goal::FirstFailure => {
                     return Ok((report, Some(Found { blueprint, fault, canary })));
                 }
-                None if tally.halt.is_none() => {}
+                // Stress comes next, and would sleep in real time, perhaps past the timeout.
+                None if tally.halt.is_none() && !tally.has_slept => {}
                 _ => break,
             }
         }

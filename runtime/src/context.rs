@@ -2,7 +2,8 @@
 
 use crate::ThreadId;
 use crate::carrier::Loan;
-use crate::memory::FreedFilter;
+use crate::credit::Credit;
+use crate::memory::{FamiliarSites, FreedFilter};
 use crate::os::{self, Parker};
 use crate::schedule::Place;
 use crate::scheduler::Scheduler;
@@ -18,6 +19,7 @@ pub(crate) struct Shared {
     locked: AtomicBool,
     scheduler: UnsafeCell<Scheduler>,
     pub(crate) freed: FreedFilter,
+    pub(crate) familiar: FamiliarSites,
     pub(crate) stacks: Stacks,
     /// Whether hooks should take their call stack now.
     pub(crate) recording: AtomicBool,
@@ -38,6 +40,7 @@ impl Shared {
     pub(crate) fn new(scheduler: Scheduler) -> Self {
         Self {
             locked: AtomicBool::new(false),
+            familiar: scheduler.familiar_sites(),
             scheduler: UnsafeCell::new(scheduler),
             freed: FreedFilter::default(),
             stacks: Stacks::default(),
@@ -135,7 +138,8 @@ pub(crate) struct Context {
 pub(crate) struct Own {
     pub(crate) label: Cell<u32>,
     pub(crate) position: Cell<u64>,
-    /// See [`commit_moment`](crate::commit_moment), and whether it is that of a write.
+    pub(crate) credit: Credit,
+    /// See [`UserCode::leave`](crate::UserCode::leave), and whether it is that of a write.
     pub(crate) commit: Cell<(u32, bool)>,
     /// An address near the top of the thread's stack.
     pub(crate) stack_base: Cell<usize>,
@@ -201,6 +205,14 @@ impl Context {
     #[inline(always)]
     pub(crate) fn place(&self) -> Place {
         Place { thread: self.id, label: self.own.label.get(), position: self.own.position.get() }
+    }
+
+    /// Notes an atomic operation, for [`UserCode::leave`](crate::UserCode::leave).
+    #[inline(always)]
+    pub(crate) fn note_commit(&self, moment: u32, wrote: bool) {
+        if wrote || !self.own.commit.get().1 {
+            self.own.commit.set((moment, wrote));
+        }
     }
 
     /// Counts a synchronising step, from which lesser points are counted afresh. Hidden state

@@ -11,6 +11,49 @@ impl Chance {
     pub(crate) const fn of(probability: f64) -> Self {
         Self((probability * (1u64 << 32) as f64) as u64)
     }
+
+    pub(crate) const fn of_each([a, b, c, d]: [f64; 4]) -> [Self; 4] {
+        [Self::of(a), Self::of(b), Self::of(c), Self::of(d)]
+    }
+}
+
+/// Trials with a fixed chance, drawn ahead so that it is known how many will fail.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Countdown {
+    /// One over the logarithm of the chance to fail.
+    scale: f32,
+    pub(crate) failures_ahead: u32,
+}
+
+impl Countdown {
+    pub(crate) fn new(probability: f32, dice: &mut Dice) -> Self {
+        let logarithm = (1.0 - probability).ln();
+        let scale = if logarithm < 0.0 { logarithm.recip() } else { f32::MIN };
+        let mut countdown = Self { scale, failures_ahead: 0 };
+        countdown.draw(dice);
+        countdown
+    }
+
+    fn draw(&mut self, dice: &mut Dice) {
+        const STEPS: u32 = 1 << 23;
+        let uniform = (dice.below(STEPS) as f32 + 0.5) / STEPS as f32;
+        self.failures_ahead = (uniform.ln() * self.scale) as u32;
+    }
+
+    #[inline(always)]
+    pub(crate) fn happens(&mut self, dice: &mut Dice) -> bool {
+        let happens = self.failures_ahead == 0;
+        if happens {
+            self.draw(dice)
+        } else {
+            self.failures_ahead -= 1
+        }
+        happens
+    }
+
+    pub(crate) fn skip(&mut self, trials: u32) {
+        self.failures_ahead = self.failures_ahead.saturating_sub(trials);
+    }
 }
 
 pub(crate) struct Dice(Rng);

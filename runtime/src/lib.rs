@@ -15,6 +15,7 @@
 mod carrier;
 mod context;
 mod control;
+mod credit;
 mod dice;
 mod hooks;
 mod memory;
@@ -34,15 +35,14 @@ mod worker;
 pub use control::Runtime;
 pub use hooks::allocation::Allocator;
 pub use hooks::explicit::{
-    Signal, boundary, catch_up, choose, commit_moment, exempt_from_races, is_recording, note,
-    yield_point,
+    Signal, boundary, catch_up, choose, exempt_from_races, is_recording, note, yield_point,
 };
 pub use hooks::scope::{OwnCode, UserCode};
 pub use memory::{Exemption, Memory};
 pub use outcome::{
     Action, DataRace, Discoveries, Ending, Finding, HeapMisuse, Outcome, PointCounts, Racer, Step,
 };
-pub use panics::{Panic, catch_panic};
+pub use panics::{Catcher, Panic, catch_panic};
 pub use plan::{Carrier, Patience, Plan, Policy, Wait};
 pub use schedule::{Decision, Pick, Schedule};
 pub use sight::{SetupError, Sight, sight};

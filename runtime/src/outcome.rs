@@ -2,6 +2,7 @@
 
 use crate::{Panic, Schedule, Site, ThreadId};
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 /// How a phase ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub struct Outcome {
     pub exact: bool,
     /// The points that were passed.
     pub points: PointCounts,
+    /// How far the virtual clock has moved.
+    pub virtual_time: Duration,
     /// A hash of the order of calls and of conflicting accesses.
     pub path: u64,
     /// Whether an atomic operation missed a newer store. Real time then says nothing of the order of

@@ -37,18 +37,45 @@ const FATAL: [&str; 6] = [
 /// Runs `body`, and gives back its panic, if any, unprinted.
 #[inline(never)]
 pub fn catch_panic(body: &mut dyn FnMut()) -> Result<(), Panic> {
-    install_hook();
-    let was_catching = CATCHING.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(body));
-    CATCHING.set(was_catching);
-    result.map_err(|payload| {
-        let _outside = OwnCode::enter();
-        let message = message_of(&*payload);
-        BEFORE_LAST.take();
-        // `resume_unwind` skips the hook, so the last panic that it saw may be another.
-        let seen = LAST.take().filter(|last| last.message == message);
-        seen.unwrap_or(Panic { message, location: None })
-    })
+    Catcher::new().run(body)
+}
+
+/// While this lives, the current thread's panics are kept quiet, for [`Catcher::run`] to give back.
+pub struct Catcher {
+    was_catching: bool,
+}
+
+impl Catcher {
+    /// Starts to keep panics.
+    #[inline(never)]
+    #[allow(clippy::new_without_default, reason = "it has an effect")]
+    pub fn new() -> Self {
+        install_hook();
+        Self { was_catching: CATCHING.replace(true) }
+    }
+
+    /// Like [`catch_panic`], at no cost unless `body` panics.
+    #[inline(always)]
+    pub fn run(&self, body: impl FnOnce()) -> Result<(), Panic> {
+        panic::catch_unwind(AssertUnwindSafe(body)).map_err(describe)
+    }
+}
+
+impl Drop for Catcher {
+    #[inline(never)]
+    fn drop(&mut self) {
+        CATCHING.set(self.was_catching);
+    }
+}
+
+#[cold]
+fn describe(payload: Box<dyn Any + Send>) -> Panic {
+    let _outside = OwnCode::enter();
+    let message = message_of(&*payload);
+    BEFORE_LAST.take();
+    // `resume_unwind` skips the hook, so the last panic that it saw may be another.
+    let seen = LAST.take().filter(|last| last.message == message);
+    seen.unwrap_or(Panic { message, location: None })
 }
 
 fn message_of(payload: &(dyn Any + Send)) -> String {

@@ -30,6 +30,9 @@ pub struct Plan<'a> {
     pub patience: Patience,
     /// Whether a [`Wait::Never`] call must finish while the other threads stand still.
     pub check_progress: bool,
+    /// Whether to leave most accesses unobserved, which is faster. The outcome's path then means
+    /// nothing, and no conflict is discovered. A script decides this for itself.
+    pub is_blind: bool,
     /// Whether to fill [`Outcome::steps`](crate::Outcome::steps), which is slow.
     pub record: bool,
 }
@@ -44,6 +47,7 @@ impl Default for Plan<'_> {
             timeout: Duration::from_secs(10),
             patience: Patience::Full,
             check_progress: false,
+            is_blind: false,
             record: false,
         }
     }

@@ -45,6 +45,10 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) const END_OF_JOB: u64 = u64::MAX;
+    /// What a synchronising step adds to a position.
+    pub(crate) const MILESTONE: u64 = 1 << 32;
+    /// Where an execution decides whether it is blind.
+    pub(crate) const OUTSET: Self = Self { thread: ThreadId::CONTROLLER, label: 0, position: 0 };
 
     pub(crate) fn decide(self, pick: Pick) -> Decision {
         Decision { thread: self.thread, label: self.label, position: self.position, pick }

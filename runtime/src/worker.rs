@@ -44,6 +44,7 @@ fn run_job(Turn { me, mut scheduler }: Turn<'_>) -> Option<Turn<'_>> {
         drop(scheduler);
         line_up(me, offset);
     } else {
+        scheduler.grant(me);
         drop(scheduler);
     }
     let result = catch_unwind(AssertUnwindSafe(move || job.run(me.id)));
@@ -52,10 +53,15 @@ fn run_job(Turn { me, mut scheduler }: Turn<'_>) -> Option<Turn<'_>> {
     if let Err(panic) = result {
         turn.scheduler.job_panic = Some(panic);
     }
+    turn.scheduler.settle(me);
     turn.scheduler.read_back_last_write();
     turn.scheduler.end_call(me);
     turn.scheduler.remove(me.id);
     me.own.position.set(Place::END_OF_JOB);
+    if turn.scheduler.phase_ended_plainly() && turn.scheduler.begin_phase().is_some() {
+        let next = turn.scheduler.starter();
+        return if next.0 == me.id.0 { Some(turn) } else { turn.pass(next) };
+    }
     turn.stand_down()
 }
 

@@ -54,7 +54,7 @@ impl Inquiry<'_> {
 
         let original_calls = found.blueprint.calls.len();
         tracing::debug!(kind = ?found.fault.kind, original_calls, report.executions, "shrinking");
-        let found = self.shrink(venue, found, &source)?;
+        let found = self.shrink(venue, found, &source, &report)?;
         tracing::debug!(calls = found.blueprint.calls.len(), "reporting");
         let seed = report.seed.filter(|_| matches!(source, Source::Search));
         let report = Report { seed, ..report };
@@ -91,9 +91,12 @@ impl Inquiry<'_> {
         venue: &mut Venue<'_>,
         found: Found,
         source: &Source,
+        report: &Report,
     ) -> Result<Found, Mistake> {
         let depth = match source {
-            Source::Token | Source::Regression(_) => Depth::Nothing,
+            Source::Token | Source::Regression(_) if report.executions == 1 => Depth::Nothing,
+            // The saved schedule no longer applies, and the one that was found instead is raw.
+            Source::Token | Source::Regression(_) => Depth::Switches,
             Source::Search if effort::has_one_scenario(self.test) => Depth::Switches,
             Source::Search => Depth::Everything,
         };

@@ -1,7 +1,7 @@
 //! What one thread does with its duties.
 
 use super::agenda::{Duty, Label};
-use super::stage::{Assignment, Manner, Stage};
+use super::stage::{Manner, Stage};
 use super::{Answer, Invocation, Place, Trouble, events};
 use crate::definition::{HandleSource, Parcel, Structure, Waiting};
 use crate::glue::GuardCell;
@@ -11,8 +11,8 @@ use std::any::Any;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use threadcheck_runtime::{Job, OwnCode, ThreadId, UserCode, Wait, boundary, catch_panic};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use threadcheck_runtime::{Catcher, Job, OwnCode, Panic, ThreadId, UserCode, Wait, boundary};
 
 /// What a thread keeps between calls. None of it need be `Send`.
 #[derive(Default)]
@@ -31,18 +31,13 @@ impl Job for Stage {
     fn run(&self, thread: ThreadId) {
         self.search.adopt();
         let mut assignment = self.seats[thread.index()].assignment.lock();
-        let Assignment { duties, structure, manner } = &mut *assignment;
+        let manner = assignment.manner;
         let _events = manner.records.then(events::capture);
         tracked::enter_ledger(self.ledger.load(Relaxed));
         let keeps = self.program.has_belongings;
-        let mut actor = Actor {
-            stage: self,
-            thread,
-            manner: *manner,
-            structure: structure.take(),
-            belongings: if keeps { BELONGINGS.take() } else { ManuallyDrop::default() },
-        };
-        for &duty in duties.iter() {
+        let belongings = if keeps { BELONGINGS.take() } else { ManuallyDrop::default() };
+        let mut actor = Actor::new(self, thread, manner, belongings);
+        while let Some(duty) = assignment.next_duty() {
             actor.perform(duty);
         }
         if keeps {
@@ -52,20 +47,40 @@ impl Job for Stage {
 }
 
 pub(super) struct Actor<'a> {
-    pub stage: &'a Stage,
-    pub thread: ThreadId,
-    pub manner: Manner,
+    stage: &'a Stage,
+    thread: ThreadId,
+    manner: Manner,
     /// `None` if the constructor panicked.
-    pub structure: Option<Structure>,
+    structure: Option<Structure>,
     pub belongings: ManuallyDrop<Belongings>,
+    catcher: Catcher,
 }
 
-impl Actor<'_> {
+impl<'a> Actor<'a> {
+    pub(super) fn new(
+        stage: &'a Stage,
+        thread: ThreadId,
+        manner: Manner,
+        belongings: ManuallyDrop<Belongings>,
+    ) -> Self {
+        let structure = stage.props.lock().structure.clone();
+        Self { stage, thread, manner, structure, belongings, catcher: Catcher::new() }
+    }
+
+    #[inline(always)]
     pub(super) fn perform(&mut self, duty: Duty) {
+        match duty {
+            Duty::Call(call) => self.call(call),
+            _ => self.attend_to(duty),
+        }
+    }
+
+    #[inline(never)]
+    fn attend_to(&mut self, duty: Duty) {
         match duty {
             Duty::Construct => self.construct(),
             Duty::Open(role) => self.open(role),
-            Duty::Call(call) => self.call(call),
+            Duty::Call(_) => unreachable!("`perform` makes the calls"),
             Duty::Close => self.close(),
             Duty::CheckInvariants => self.check_invariants(),
             Duty::Dispose => self.dispose(),
@@ -83,6 +98,7 @@ impl Actor<'_> {
         }
     }
 
+    #[inline(always)]
     fn arrive(&self, label: Label, wait: Wait) {
         self.stage.seats[self.thread.index()].label.store(label.0, Relaxed);
         supervisor::note_label(self.thread, label);
@@ -93,7 +109,7 @@ impl Actor<'_> {
     fn chore(&self, label: Label, chore: &mut dyn FnMut()) {
         self.arrive(label, Wait::Briefly);
         let inside = UserCode::enter();
-        let ending = catch_panic(chore);
+        let ending = self.catcher.run(chore);
         drop(inside);
         if let Err(panic) = ending {
             self.stage.complain(Trouble::Panic(Place { thread: self.thread, label }, panic));
@@ -173,74 +189,83 @@ impl Actor<'_> {
         });
     }
 
+    #[inline(always)]
     fn call(&mut self, index: usize) {
         let (stage, program) = (self.stage, &*self.stage.program);
         let call = &program.all_calls()[index];
-        let is_helper = index >= program.calls().len();
-        let label = if is_helper { Label::RELEASE } else { Label::of_call(call.id) };
-        let is_stopped = || !is_helper && stage.stopping.load(Relaxed);
+        let is_stopped = || stage.stopping.load(Relaxed) && call.label != Label::RELEASE;
         if is_stopped() {
             return;
         }
-        self.arrive(label, wait(call.conduct.waiting));
+        self.arrive(call.label, wait(call.conduct.waiting));
         let Some(structure) = self.structure.as_ref().filter(|_| !is_stopped()) else { return };
 
         let Belongings { handle, guards } = &mut *self.belongings;
-        let (mut id, mut guard) = (None, None);
-        if let Some(source) = call.source {
-            let held = guards.iter().position(|(giver, _)| *giver == source);
-            guard = held.map(|at| guards.remove(at).1);
-            let props = stage.props.lock();
-            id = props.ids.iter().find(|(giver, _)| *giver == source).map(|it| Arc::clone(&it.1));
-        }
-        let slot = &stage.slots[index];
-        slot.start.store(stage.tick(), Relaxed);
-        slot.answer.store(Answer::PENDING.0, Release);
-        let mut invocation = Invocation::new(stage, index, structure, self.manner);
-        if call.source.is_some() && id.is_none() && guard.is_none() {
-            return invocation.end(Answer::SKIPPED);
-        }
-        if call.conduct.needs.is_some_and(|need| need.takes) {
-            invocation.guard = guard.take();
-        }
-
-        let ending = catch_panic(&mut || {
-            let mut inputs = Inputs {
-                operation: &call.name,
-                structure: &**structure,
-                handle: Some(&mut *handle),
-                id: id.as_deref().map(|id| id as _),
-                guard: None,
-            };
-            match &mut guard {
-                None => (call.body)(&mut inputs, &mut invocation),
-                Some(cell) => cell.with_dependent_mut(|_, guard| {
-                    (call.body)(
-                        &mut Inputs { guard: Some(&mut **guard), ..inputs },
-                        &mut invocation,
-                    );
-                }),
-            }
-        });
+        let mut invocation = Invocation::begin(stage, index, structure, self.manner);
+        let mut inputs = Inputs {
+            operation: &call.name,
+            structure: &**structure,
+            handle: Some(handle),
+            id: None,
+            guard: None,
+        };
+        let ending = match call.source {
+            None => self.catcher.run(|| (call.body)(&mut inputs, &mut invocation)),
+            Some(source) => call_using(source, guards, inputs, &mut invocation, &self.catcher),
+        };
         match ending {
             Ok(()) => invocation.end(Answer::CANCELLED),
-            Err(panic) => {
-                // It has an answer already if its result's `PartialEq` or `Drop` is what panicked.
-                let is_result = call.conduct.may_panic && !invocation.has_ended();
-                invocation.end(Answer::PANICKED);
-                if is_result {
-                    stage.props.lock().panics.push((index, panic));
-                } else {
-                    stage.complain(Trouble::Panic(Place { thread: self.thread, label }, panic));
-                }
-            }
+            Err(panic) => note_panic(&mut invocation, self.thread, panic),
         }
-        if let (Some(source), Some(guard)) = (call.source, guard) {
-            guards.push((source, guard));
-        }
-        if let Some(guard) = invocation.guard {
+        if let Some(guard) = invocation.guard.take() {
             guards.push((index, guard));
         }
+    }
+}
+
+/// Makes a call with the id or guard that the call `source` gave.
+#[inline(never)]
+fn call_using(
+    source: usize,
+    guards: &mut Vec<(usize, GuardCell)>,
+    inputs: Inputs<'_>,
+    invocation: &mut Invocation<'_>,
+    catcher: &Catcher,
+) -> Result<(), Panic> {
+    let call = invocation.prepared;
+    let mut guard = guards.iter().position(|it| it.0 == source).map(|at| guards.remove(at).1);
+    let props = invocation.stage.props.lock();
+    let id = props.ids.iter().find(|it| it.0 == source).map(|it| Arc::clone(&it.1));
+    drop(props);
+    if id.is_none() && guard.is_none() {
+        invocation.end(Answer::SKIPPED);
+        return Ok(());
+    }
+    if call.conduct.needs.is_some_and(|need| need.takes) {
+        invocation.guard = guard.take();
+    }
+    let mut inputs = Inputs { id: id.as_deref().map(|id| id as _), guard: None, ..inputs };
+    let ending = catcher.run(|| match &mut guard {
+        None => (call.body)(&mut inputs, invocation),
+        Some(cell) => cell.with_dependent_mut(|_, guard| {
+            (call.body)(&mut Inputs { guard: Some(&mut **guard), ..inputs }, invocation);
+        }),
+    });
+    invocation.leave();
+    guards.extend(guard.map(|guard| (source, guard)));
+    ending
+}
+
+#[cold]
+fn note_panic(invocation: &mut Invocation<'_>, thread: ThreadId, panic: Panic) {
+    let (stage, call) = (invocation.stage, invocation.prepared);
+    // It has an answer already if its result's `PartialEq` or `Drop` is what panicked.
+    let is_result = call.conduct.may_panic && !invocation.has_ended();
+    invocation.end(Answer::PANICKED);
+    if is_result {
+        stage.props.lock().panics.push((invocation.call, panic));
+    } else {
+        stage.complain(Trouble::Panic(Place { thread, label: call.label }, panic));
     }
 }
 

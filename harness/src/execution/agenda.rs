@@ -47,7 +47,7 @@ impl Label {
 pub(crate) enum Cast {
     /// The threads that the scenario gives them to.
     Faithful,
-    /// The first thread, which saves a phase for each change of thread.
+    /// The first thread, in one phase. No call may wait, and no thread have belongings.
     Solo,
 }
 
@@ -91,11 +91,16 @@ impl Agenda {
         self.shares.clear();
         self.phases.clear();
         self.set_up(program);
+        if cast == Cast::Solo {
+            self.duties.extend(order.iter().map(|&call| Duty::Call(call)));
+            self.duties.push(Duty::Dispose);
+            self.shares[0].duties.end = self.duties.len();
+            return;
+        }
         for &call in order {
             // A phase lasts until the calls that this one woke have finished too.
             let add = if program.is_open_ended { Self::next_phase } else { Self::then };
-            let thread = if cast == Cast::Solo { 0 } else { program.calls()[call].thread };
-            add(self, thread, Duty::Call(call));
+            add(self, program.calls()[call].thread, Duty::Call(call));
         }
         self.tear_down(program, false);
     }

@@ -58,7 +58,7 @@ impl Invocation<'_> {
     fn drive(&self, poll: &mut dyn FnMut(&mut Context<'_>) -> Poll<()>) {
         let signal = self.new_signal();
         let free = !self.manner.is_specification;
-        let waiting = self.stage.program.all_calls()[self.call].conduct.waiting;
+        let waiting = self.prepared.conduct.waiting;
         let cancels = || free && waiting == Waiting::Async { cancellable: true } && choose(4) == 1;
         let mut needless_polls = if free { NEEDLESS_POLLS } else { 0 };
         let (mut alarm, mut waker) = Alarm::new(&signal);

@@ -1,14 +1,14 @@
 //! One call in progress, as its operation's body sees it.
 
-use super::Answer;
-use super::stage::{Id, Manner, Stage};
+use super::stage::{Id, Manner, Slot, Stage};
+use super::{Answer, Prepared};
 use crate::definition::Structure;
 use crate::glue::{Column, Guard, GuardCell, Results, Returned, intern, new_column};
 use parking_lot::MutexGuard;
 use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-use threadcheck_runtime::{UserCode, commit_moment};
+use threadcheck_runtime::UserCode;
 
 type Acquire<'f> =
     dyn for<'s> Fn(&'s dyn Any, &mut Invocation<'_>) -> Option<Box<dyn Guard + 's>> + 'f;
@@ -17,6 +17,8 @@ type Acquire<'f> =
 pub struct Invocation<'a> {
     pub(super) stage: &'a Stage,
     pub(super) call: usize,
+    pub(super) prepared: &'a Prepared,
+    slot: &'a Slot,
     pub(super) manner: Manner,
     /// The guard that the call is to drop, or has got.
     pub(super) guard: Option<GuardCell>,
@@ -36,16 +38,23 @@ enum Progress {
 }
 
 impl<'a> Invocation<'a> {
-    pub(super) fn new(
+    /// Starts the call's clock.
+    #[inline(always)]
+    pub(super) fn begin(
         stage: &'a Stage,
         call: usize,
         structure: &'a Structure,
         manner: Manner,
     ) -> Self {
+        let (prepared, slot) = (&stage.program.all_calls()[call], &stage.slots[call]);
+        slot.start.store(stage.tick(), Relaxed);
+        slot.answer.store(Answer::PENDING.0, Release);
         let progress = Progress::Running;
         Self {
             stage,
             call,
+            prepared,
+            slot,
             manner,
             guard: None,
             structure,
@@ -60,7 +69,7 @@ impl<'a> Invocation<'a> {
     #[inline(always)]
     pub fn returned<R: Returned>(&mut self, result: R) {
         let (number, duplicate) = intern(self.open_results(new_column::<R>), result);
-        self.end(Answer::returned(number));
+        self.close_results(number);
         if const { std::mem::needs_drop::<R>() } {
             self.discard(duplicate.is_none());
             drop(duplicate);
@@ -69,7 +78,7 @@ impl<'a> Invocation<'a> {
 
     /// The call gave this id, or none.
     pub fn gave<V: PartialEq + Send + Sync + 'static>(&mut self, id: Option<V>) {
-        self.stop_clock();
+        self.note_giving();
         self.keep(id.map(|id| Arc::new(id) as _));
     }
 
@@ -79,6 +88,7 @@ impl<'a> Invocation<'a> {
         self.inside = Some(UserCode::enter());
     }
 
+    #[inline(never)]
     pub(crate) fn hold(&mut self, acquire: &Acquire<'_>) {
         let cell = GuardCell::try_new(Arc::clone(self.structure), |structure| {
             let guard = acquire(&**structure, self);
@@ -97,37 +107,53 @@ impl<'a> Invocation<'a> {
         self.returned(());
     }
 
-    /// Gives the call its answer, unless it has one.
-    #[inline(never)]
-    pub(super) fn end(&mut self, answer: Answer) {
-        self.results = None;
-        self.stop_clock();
-        if self.progress != Progress::Answered {
-            self.progress = Progress::Answered;
-            self.stage.slots[self.call].answer.store(answer.0, Release);
+    /// Switches hooks off, if the body has left them on.
+    #[inline(always)]
+    pub(super) fn leave(&mut self) {
+        if let Some(inside) = self.inside.take() {
+            self.slot.commit.store(inside.leave(), Relaxed);
         }
+    }
+
+    /// Gives the call its answer, unless it has one.
+    #[inline(always)]
+    pub(super) fn end(&mut self, answer: Answer) {
+        if matches!(self.progress, Progress::Answered) {
+            self.inside = None;
+        } else {
+            self.stop_clock();
+            self.answer(answer);
+        }
+    }
+
+    #[inline(always)]
+    fn answer(&mut self, answer: Answer) {
+        (self.results, self.progress) = (None, Progress::Answered);
+        self.slot.answer.store(answer.0, Release);
     }
 
     pub(super) fn has_ended(&self) -> bool {
         self.progress != Progress::Running
     }
 
+    #[inline(always)]
     fn stop_clock(&mut self) {
-        self.inside = None;
-        if self.progress == Progress::Running {
+        self.leave();
+        if matches!(self.progress, Progress::Running) {
             self.progress = Progress::Returned;
-            let slot = &self.stage.slots[self.call];
-            slot.end.store(self.stage.tick(), Relaxed);
-            slot.commit.store(commit_moment(), Relaxed);
+            self.slot.end.store(self.stage.tick(), Relaxed);
         }
     }
 
     #[inline(never)]
     fn open_results(&mut self, new: fn() -> Box<dyn Column>) -> &mut dyn Any {
         self.stop_clock();
-        self.results
-            .insert(self.stage.program.all_calls()[self.call].results.lock())
-            .column_mut(new)
+        self.results.insert(self.prepared.results.lock()).column_mut(new)
+    }
+
+    #[inline(never)]
+    fn close_results(&mut self, number: u32) {
+        self.answer(Answer::returned(number));
     }
 
     /// Prepares to drop a result. Its destructor may lock or count references, so it is user code.
@@ -140,6 +166,12 @@ impl<'a> Invocation<'a> {
         self.enter();
     }
 
+    #[inline(never)]
+    fn note_giving(&mut self) {
+        self.stop_clock();
+    }
+
+    #[inline(never)]
     fn keep(&mut self, id: Option<Id>) {
         let answer = Answer::gave(id.is_some());
         self.stage.props.lock().ids.extend(id.map(|id| (self.call, id)));

@@ -20,11 +20,13 @@ pub use invocation::Invocation;
 pub(crate) use program::{Prepared, Program};
 pub(crate) use stage::Manner;
 
+use crate::hash::mix;
 use crate::tracked::{self, Imbalance};
 use agenda::{Agenda, Duty};
 use stage::Stage;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 use threadcheck_runtime::{
     Discoveries, Ending, Finding, Job, Panic, Plan, PointCounts, Runtime, Schedule, Step, ThreadId,
     ThreadSet,
@@ -61,11 +63,19 @@ pub(crate) struct Execution {
     pub schedule: Schedule,
     pub exact: bool,
     pub path: u64,
+    pub virtual_time: Duration,
     pub discoveries: Discoveries,
     pub points: PointCounts,
     pub steps: Vec<Step>,
     /// A result is being kept, so `Tracked` values may be alive through no fault of the structure.
     pub retained: bool,
+}
+
+impl Execution {
+    /// A hash of what it did, unless it was blind.
+    pub(crate) fn behaviour(&self) -> u64 {
+        mix(self.path, self.history.hash_of_answers())
+    }
 }
 
 /// Executes one scenario, again and again.
@@ -74,6 +84,8 @@ pub(crate) struct Executor {
     /// The stage again.
     job: Arc<dyn Job>,
     agenda: Agenda,
+    /// The threads of each phase. It is empty unless their seats are set for the agenda.
+    phases: Vec<ThreadSet>,
     manner: Manner,
     #[cfg(feature = "loom")]
     exploration: Option<loom::Exploration>,
@@ -88,6 +100,7 @@ impl Executor {
             job: stage.clone(),
             stage,
             agenda,
+            phases: Vec::new(),
             manner,
             #[cfg(feature = "loom")]
             exploration: None,
@@ -99,6 +112,7 @@ impl Executor {
     /// the execution ends early if its thread is needed again.
     pub(crate) fn serialize(&mut self, order: &[usize], cast: Cast) {
         self.agenda.serialize(&self.stage.program, order, cast);
+        self.phases.clear();
     }
 
     /// Executes the scenario once, into [`Executor::last`].
@@ -108,7 +122,10 @@ impl Executor {
             return self.execute_on_loom(plan.timeout, manner);
         }
         let ledger = tracked::new_ledger();
-        self.manner = manner;
+        if self.phases.is_empty() || self.manner != manner {
+            self.manner = manner;
+            self.set_seats();
+        }
         self.stage.reset(ledger);
         runtime.begin(plan);
         let ending = self.run_phases(runtime);
@@ -127,6 +144,7 @@ impl Executor {
         let imbalance = tracked::close_ledger(ledger).filter(|_| ending == Ending::Finished);
         self.last.trouble = self.last.trouble.take().or(imbalance.map(Trouble::Imbalance));
         if ending != Ending::Finished {
+            self.phases.clear();
             *self.stage.props.lock() = Default::default();
         }
     }
@@ -136,37 +154,39 @@ impl Executor {
         None
     }
 
-    fn run_phases(&self, runtime: &mut Runtime) -> Ending {
-        let mut ending = Ending::Finished;
+    fn set_seats(&mut self) {
+        self.phases.clear();
+        let mut seated = ThreadSet::EMPTY;
         for phase in &self.agenda.phases {
-            let shares = &self.agenda.shares[phase.clone()];
-            if ending != Ending::Finished {
-                let is_call = matches!(self.agenda.duties[shares[0].duties.start], Duty::Call(_));
-                let goes_on = self.manner.is_specification
-                    && ending == Ending::Blocked
-                    && self.stage.program.is_open_ended
-                    && is_call
-                    && !runtime.busy().contains(shares[0].thread);
-                if !goes_on {
-                    break;
-                }
-            }
             let mut threads = ThreadSet::EMPTY;
-            for share in shares {
-                self.assign(share.thread, &self.agenda.duties[share.duties.clone()]);
-                threads = threads.with(share.thread);
+            for share in &self.agenda.shares[phase.clone()] {
+                let mut assignment = self.stage.seats[share.thread.index()].assignment.lock();
+                if !seated.contains(share.thread) {
+                    assignment.clear(self.manner);
+                }
+                assignment.add_phase(&self.agenda.duties[share.duties.clone()]);
+                (seated, threads) = (seated.with(share.thread), threads.with(share.thread));
             }
-            ending = runtime.run(&self.job, threads);
+            self.phases.push(threads);
         }
-        ending
     }
 
-    fn assign(&self, thread: ThreadId, duties: &[Duty]) {
-        let mut assignment = self.stage.seats[thread.index()].assignment.lock();
-        assignment.duties.clear();
-        assignment.duties.extend_from_slice(duties);
-        assignment.structure = self.stage.props.lock().structure.clone();
-        assignment.manner = self.manner;
+    fn run_phases(&self, runtime: &mut Runtime) -> Ending {
+        let mut next = 0;
+        loop {
+            let (ending, begun) = runtime.run_each(&self.job, &self.phases[next..]);
+            next += begun;
+            let Some(phase) = self.agenda.phases.get(next) else { return ending };
+            let share = &self.agenda.shares[phase.start];
+            let goes_on = self.manner.is_specification
+                && ending == Ending::Blocked
+                && self.stage.program.is_open_ended
+                && matches!(self.agenda.duties[share.duties.start], Duty::Call(_))
+                && !runtime.busy().contains(share.thread);
+            if !goes_on {
+                return ending;
+            }
+        }
     }
 
     fn observe(&mut self, runtime: &Runtime, ending: Ending) {
@@ -176,7 +196,7 @@ impl Executor {
         last.schedule.decisions.clone_from(&outcome.schedule.decisions);
         last.steps.clone_from(&outcome.steps);
         (last.exact, last.path, last.points) = (outcome.exact, outcome.path, outcome.points);
-        last.discoveries = outcome.discoveries;
+        (last.discoveries, last.virtual_time) = (outcome.discoveries, outcome.virtual_time);
         last.retained = self.stage.retained.load(Relaxed);
 
         let mut props = self.stage.props.lock();

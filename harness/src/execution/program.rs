@@ -1,6 +1,6 @@
 //! A scenario made ready to run.
 
-use super::Answer;
+use super::{Answer, Label};
 use crate::definition::{Conduct, Definition, HandleSource, Operation, Subject, Waiting};
 use crate::glue::{Argument, Bound, Results};
 use crate::mistake::Mistake;
@@ -33,6 +33,7 @@ pub(crate) struct Program {
 
 pub(crate) struct Prepared {
     pub id: CallId,
+    pub(super) label: Label,
     pub operation: usize,
     pub section: Section,
     pub thread: usize,
@@ -41,7 +42,9 @@ pub(crate) struct Prepared {
     pub conduct: Conduct,
     pub gives_guard: bool,
     pub argument: Arc<dyn Argument>,
-    pub results: Mutex<Results>,
+    /// The first call that nothing but its place tells from this one. They share their results.
+    pub twin: usize,
+    pub results: Arc<Mutex<Results>>,
     pub(super) name: String,
     pub(super) body: Bound,
     /// Whether it must not be called twice.
@@ -56,6 +59,7 @@ impl Program {
         for (call, argument) in blueprint.calls.iter().zip(blueprint.arguments(test)?) {
             calls.push(Prepared {
                 id: call.id,
+                label: Label::of_call(call.id),
                 section: call.section,
                 thread: call.thread,
                 source: call.source.and_then(|source| blueprint.position(source)),
@@ -66,6 +70,13 @@ impl Program {
         let has_belongings = calls.iter().any(|call| call.gives_guard)
             || test.roles.iter().any(|role| !matches!(role.handle, HandleSource::Absent));
         let is_open_ended = calls.iter().any(|call| call.conduct.waiting.is_open_ended());
+        let are_anonymous = !is_open_ended
+            && !has_belongings
+            && calls.iter().all(|call| call.conduct.gives.is_none());
+        for index in 0..calls.len() {
+            let twin = if are_anonymous { blueprint.first_twin(test, index) } else { index };
+            (calls[index].twin, calls[index].results) = (twin, Arc::clone(&calls[twin].results));
+        }
 
         if calls.iter().any(|call| call.conduct.waiting == Waiting::Blocking) {
             for (index, operation) in test.operations.iter().enumerate() {
@@ -125,6 +136,7 @@ impl Prepared {
         let may_panic = operation.conduct.may_panic || test.settings.panics_as_results;
         Self {
             id: CallId(0),
+            label: Label::RELEASE,
             operation: index,
             section: Section::Postfix,
             thread: 0,
@@ -133,7 +145,8 @@ impl Prepared {
             gives_guard: operation.conduct.gives.is_some_and(|kind| test.kinds[kind].is_guard),
             body: (operation.body)(&*argument),
             argument,
-            results: Mutex::default(),
+            twin: 0,
+            results: Arc::default(),
             name: operation.name.clone(),
             once: operation.once || operation.one_thread,
             role: operation.role,

@@ -107,7 +107,10 @@ impl Release<'_> {
     }
 
     fn on(&mut self, thread: ThreadId, duties: &[Duty]) -> Option<()> {
-        self.executor.assign(thread, duties);
+        let mut assignment = self.executor.stage.seats[thread.index()].assignment.lock();
+        assignment.clear(self.executor.manner);
+        assignment.add_phase(duties);
+        drop(assignment);
         let ending = self.runtime.run(&self.executor.job, ThreadSet::only(thread));
         matches!(ending, Ending::Finished | Ending::Blocked).then_some(())
     }

@@ -16,7 +16,7 @@ use threadcheck_runtime::{MAX_POOLED, Panic, Signal};
 pub(super) type Id = Arc<dyn Comparable + Send + Sync>;
 
 /// How the threads should behave in one execution.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Manner {
     /// This is the specification: futures are neither cancelled nor polled without cause.
     pub is_specification: bool,
@@ -24,12 +24,36 @@ pub(crate) struct Manner {
     pub records: bool,
 }
 
-/// One thread's part in the current phase.
+/// One thread's part in an execution. When it has done all, it is ready to start over.
 #[derive(Default)]
 pub(super) struct Assignment {
-    pub duties: Vec<Duty>,
-    pub structure: Option<Structure>,
+    /// Those of each of its phases, each list followed by `None`.
+    duties: Vec<Option<Duty>>,
+    next: usize,
     pub manner: Manner,
+}
+
+impl Assignment {
+    pub(super) fn clear(&mut self, manner: Manner) {
+        self.duties.clear();
+        (self.next, self.manner) = (0, manner);
+    }
+
+    pub(super) fn add_phase(&mut self, duties: &[Duty]) {
+        self.duties.extend(duties.iter().copied().map(Some));
+        self.duties.push(None);
+    }
+
+    /// The next duty of the current phase. After `None`, the next phase is current.
+    #[inline(always)]
+    pub(super) fn next_duty(&mut self) -> Option<Duty> {
+        let duty = self.duties[self.next];
+        self.next += 1;
+        if self.next == self.duties.len() {
+            self.next = 0;
+        }
+        duty
+    }
 }
 
 #[derive(Default)]
@@ -119,17 +143,17 @@ impl Stage {
     }
 
     pub(super) fn copy_history(&self, history: &mut History) {
-        history.calls.clear();
-        for slot in &self.slots[..self.program.calls().len()] {
+        let observed = |slot: &Slot| {
             let answer = Answer(slot.answer.load(SeqCst));
             let (start, end) = match answer {
                 Answer::NOT_STARTED => (Observed::NEVER, Observed::NEVER),
                 Answer::PENDING => (slot.start.load(Relaxed), Observed::NEVER),
                 _ => (slot.start.load(Relaxed), slot.end.load(Relaxed)),
             };
-            let commit = slot.commit.load(Relaxed);
-            history.calls.push(Observed { start, end, commit, answer, class: 0 });
-        }
+            Observed { start, end, commit: slot.commit.load(Relaxed), answer, class: 0 }
+        };
+        history.calls.clear();
+        history.calls.extend(self.slots[..self.program.calls().len()].iter().map(observed));
     }
 }
 

@@ -1,14 +1,16 @@
 //! The order in which the calls most likely took effect. Nearly every history passes in it.
 
 use crate::definition::Definition;
-use crate::execution::{History, Program};
+use crate::execution::{History, Observed, Program};
+
+const NO_CALL: usize = usize::MAX;
 
 #[derive(Default)]
 pub(super) struct Guess {
     pub order: Vec<usize>,
     /// Whether no two calls overlapped.
     pub is_sequential: bool,
-    keys: Vec<u64>,
+    by_end: Vec<usize>,
 }
 
 impl Guess {
@@ -25,27 +27,34 @@ impl Guess {
 
     /// Returns whether the guess respects real time, and with that every weaker criterion.
     pub(super) fn make(&mut self, history: &History) -> bool {
-        // A scenario has fewer than 2^15 calls, and so fewer than 2^16 moments.
-        self.keys.clear();
-        for (call, observed) in history.calls.iter().enumerate() {
-            self.keys.push(
-                u64::from(observed.commit) << 32 | u64::from(observed.end) << 16 | call as u64,
-            );
+        // Calls mostly take effect in the order in which they end, and no two end at one moment.
+        let calls = &history.calls[..];
+        let (mut last, mut is_sequential) = (0, true);
+        for call in calls {
+            last = last.max(call.end);
+            is_sequential &= call.end == call.start.wrapping_add(1);
         }
-        self.keys.sort_unstable();
+        if last == Observed::NEVER {
+            return false;
+        }
+        self.by_end.clear();
+        self.by_end.resize(last as usize + 1, NO_CALL);
+        calls.iter().enumerate().for_each(|(call, it)| self.by_end[it.end as usize] = call);
+        // Starts then have the even moments, and ends the odd ones.
+        self.is_sequential = is_sequential && self.by_end.len() == 2 * calls.len();
+        if self.is_sequential {
+            self.order.clear();
+            self.order.extend(self.by_end.chunks_exact(2).map(|moments| moments[1]));
+            return history.causal.is_none();
+        }
         self.order.clear();
-        self.is_sequential = true;
-        let (mut latest_start, mut last_end) = (0, 0);
-        for &key in &self.keys {
-            let call = key as u16 as usize;
-            let observed = &history.calls[call];
-            if observed.end < latest_start {
-                return false;
-            }
-            self.is_sequential &= last_end <= observed.start;
-            (latest_start, last_end) = (latest_start.max(observed.start), observed.end);
-            self.order.push(call);
-        }
-        history.causal.is_none()
+        self.order.extend(self.by_end.iter().filter(|&&call| call != NO_CALL));
+        self.order.sort_by_key(|&call| calls[call].commit);
+        let mut latest_start = 0;
+        let respects_time = self.order.iter().all(|&call| {
+            latest_start = calls[call].start.max(latest_start);
+            latest_start < calls[call].end
+        });
+        respects_time && history.causal.is_none()
     }
 }

@@ -71,6 +71,7 @@ impl<'a> Graph<'a> {
         call: usize,
         is_arrival: bool,
     ) -> Result<&[Reply], Mistake> {
+        let call = self.program.calls()[call].twin;
         for edge in &self.states[state.0 as usize].edges {
             if edge.call == call && edge.is_arrival == is_arrival {
                 return Ok(&self.replies[edge.replies.clone()]);

@@ -6,30 +6,41 @@
 //! An execution in which no calls overlapped is such a run already, and is learnt for free.
 
 use super::{Aliases, Guess, Inquiry, Oracle, Reply};
+use crate::Consistency;
 use crate::definition::{Definition, Specification};
-use crate::execution::{Answer, Cast, Executor, History, Manner, Program, Trouble};
+use crate::execution::{Answer, Cast, Executor, History, Manner, Prepared, Program, Trouble};
 use crate::hash::stir;
 use crate::mistake::{Mistake, mistake};
 use crate::scenario::{Blueprint, Texts};
-use std::ops::Range;
 use std::sync::Arc;
 use threadcheck_history::search::StateId;
-use threadcheck_runtime::{Ending, Patience, Plan, Policy};
+use threadcheck_runtime::{Ending::Timeout, Patience, Plan, Policy};
 
 const ROOT: u32 = 0;
 /// The root is nobody's child or sibling, so it can stand for "none".
 const NONE: u32 = ROOT;
 
 /// The state after one more call has started, and everything has come to rest.
-#[derive(Default)]
+#[derive(Clone, Copy)]
 struct Node {
     parent: u32,
-    call: usize,
+    call: u32,
     first_child: u32,
     sibling: u32,
-    /// The calls that ended in this step: usually its own, and any that it woke.
-    endings: Range<usize>,
+    step: Step,
 }
+
+/// The calls that ended in one step.
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    /// Only its own, and with no id to compare.
+    Plain(Answer),
+    /// These of [`Trie::endings`]: usually its own, and any that it woke.
+    Listed(u32, u32),
+}
+
+/// A call that ended, with its answer.
+type Ending = (usize, Answer, Aliases);
 
 pub(super) struct Trie<'a> {
     test: &'a Definition,
@@ -37,8 +48,10 @@ pub(super) struct Trie<'a> {
     program: Arc<Program>,
     executor: Executor,
     cast: Cast,
+    /// The call by which the trie knows each call: its twin, if threads play no part.
+    names: Vec<u32>,
     nodes: Vec<Node>,
-    endings: Vec<(usize, Reply)>,
+    endings: Vec<Ending>,
     order: Vec<usize>,
     is_placed: Vec<bool>,
     replays: u64,
@@ -51,13 +64,24 @@ impl<'a> Trie<'a> {
         program: &Arc<Program>,
         cast: Cast,
     ) -> Self {
+        // `Likeness` asks which calls led to a state.
+        let merges = cast == Cast::Solo && test.settings.consistency == Consistency::Linearizable;
+        let name =
+            |(index, call): (usize, &Prepared)| if merges { call.twin } else { index } as u32;
         Self {
+            names: program.calls().iter().enumerate().map(name).collect(),
             test,
             blueprint,
             program: Arc::clone(program),
             executor: Executor::new(program),
             cast,
-            nodes: vec![Node::default()],
+            nodes: vec![Node {
+                parent: ROOT,
+                call: 0,
+                first_child: NONE,
+                sibling: NONE,
+                step: Step::Listed(0, 0),
+            }],
             endings: Vec::new(),
             order: Vec::new(),
             is_placed: Vec::new(),
@@ -66,9 +90,9 @@ impl<'a> Trie<'a> {
     }
 
     fn child(&self, node: u32, call: usize) -> Option<u32> {
-        let mut child = self.nodes[node as usize].first_child;
+        let (name, mut child) = (self.names[call], self.nodes[node as usize].first_child);
         while child != NONE {
-            if self.nodes[child as usize].call == call {
+            if self.nodes[child as usize].call == name {
                 return Some(child);
             }
             child = self.nodes[child as usize].sibling;
@@ -76,11 +100,26 @@ impl<'a> Trie<'a> {
         None
     }
 
-    fn add_child(&mut self, parent: u32, call: usize, endings: Range<usize>) -> u32 {
+    fn add_child(&mut self, parent: u32, call: usize, step: Step) -> u32 {
         let child = self.nodes.len() as u32;
         let sibling = std::mem::replace(&mut self.nodes[parent as usize].first_child, child);
-        self.nodes.push(Node { parent, call, first_child: NONE, sibling, endings });
+        self.nodes.push(Node { parent, call: self.names[call], first_child: NONE, sibling, step });
         child
+    }
+
+    /// How `call` ended in a step that started the call `started`, if it did.
+    fn ending(&self, step: Step, started: usize, call: usize) -> Option<(Answer, Aliases)> {
+        match step {
+            Step::Plain(answer) => {
+                (self.names[call] == self.names[started]).then(|| (answer, Aliases::new()))
+            }
+            Step::Listed(first, end) => {
+                let mut endings = self.endings[first as usize..end as usize].iter();
+                endings
+                    .find(|it| it.0 == call)
+                    .map(|(_, answer, aliases)| (*answer, aliases.clone()))
+            }
+        }
     }
 
     fn start(
@@ -103,15 +142,23 @@ impl<'a> Trie<'a> {
     /// The path to `node`, then `call`, then the rest of `likely`.
     fn plan_order(&mut self, mut node: u32, call: Option<usize>, likely: &[usize]) {
         self.order.clear();
-        self.order.extend(call);
         while node != ROOT {
-            self.order.push(self.nodes[node as usize].call);
+            self.order.push(self.nodes[node as usize].call as usize);
             node = self.nodes[node as usize].parent;
         }
         self.order.reverse();
         self.is_placed.clear();
-        self.is_placed.resize(self.program.calls().len(), false);
-        self.order.iter().for_each(|&call| self.is_placed[call] = true);
+        self.is_placed.resize(self.names.len(), false);
+        call.iter().for_each(|&call| self.is_placed[call] = true);
+        // The path has names, each of which needs a call of its own.
+        let mut expected = likely.iter().copied();
+        for step in &mut self.order {
+            let fits = |&it: &usize| self.names[it] as usize == *step && !self.is_placed[it];
+            let found = expected.next().filter(fits).or_else(|| (0..self.names.len()).find(fits));
+            *step = found.expect("no path has a call twice");
+            self.is_placed[*step] = true;
+        }
+        self.order.extend(call);
         self.order.extend(likely.iter().filter(|&&call| !self.is_placed[call]));
     }
 
@@ -131,8 +178,7 @@ impl<'a> Trie<'a> {
         let manner = Manner { is_specification: true, records: false };
         self.executor.execute(inquiry.runtime, &plan, manner);
 
-        let timed_out =
-            matches!(self.executor.last.trouble, Some(Trouble::Stuck(Ending::Timeout, _)));
+        let timed_out = matches!(self.executor.last.trouble, Some(Trouble::Stuck(Timeout, _)));
         let mut node = ROOT;
         for step in 0..self.order.len() {
             let answer = self.executor.last.history.calls[self.order[step]].answer;
@@ -150,26 +196,33 @@ impl<'a> Trie<'a> {
     /// Adds one step of the last replay below `node`, or checks it against what is known.
     fn learn(&mut self, node: u32, step: usize) -> Result<u32, Mistake> {
         let (history, call) = (&self.executor.last.history, self.order[step]);
-        let known = self.child(node, call);
-        let next = StateId(known.unwrap_or(self.nodes.len() as u32));
-        let from = history.calls[call].start;
+        let (answer, listed) = (history.calls[call].answer, self.endings.len());
+        let is_plain =
+            !self.program.is_open_ended && answer != Answer::GAVE && answer != Answer::PENDING;
+        let fresh = if is_plain { Step::Plain(answer) } else { self.list_endings(step) };
+        let Some(known) = self.child(node, call) else {
+            return Ok(self.add_child(node, call, fresh));
+        };
+        if self.nodes[known as usize].step != fresh {
+            self.compare(self.nodes[known as usize].step, fresh, step)?;
+            self.endings.truncate(listed);
+        }
+        Ok(known)
+    }
+
+    #[inline(never)]
+    fn list_endings(&mut self, step: usize) -> Step {
+        let history = &self.executor.last.history;
+        let from = history.calls[self.order[step]].start;
         let until = self.order.get(step + 1).map_or(u32::MAX, |&next| history.calls[next].start);
         let first = self.endings.len();
         for &ended in &self.order[if self.program.is_open_ended { 0 } else { step }..=step] {
             let observed = &history.calls[ended];
             if (from..until).contains(&observed.end) {
-                let aliases = self.aliases(history, ended);
-                self.endings.push((ended, Reply { next, answer: observed.answer, aliases }));
+                self.endings.push((ended, observed.answer, self.aliases(history, ended)));
             }
         }
-        let endings = first..self.endings.len();
-        if let Some(known) = known {
-            self.compare(self.nodes[known as usize].endings.clone(), endings, step)?;
-            self.endings.truncate(first);
-        } else {
-            self.add_child(node, call, endings);
-        }
-        Ok(next.0)
+        Step::Listed(first as u32, self.endings.len() as u32)
     }
 
     fn aliases(&self, history: &History, call: usize) -> Aliases {
@@ -189,21 +242,12 @@ impl<'a> Trie<'a> {
         live.map(|(giver, observed)| (calls[giver].id, observed.class == ours.class)).collect()
     }
 
-    fn compare(
-        &self,
-        known: Range<usize>,
-        fresh: Range<usize>,
-        step: usize,
-    ) -> Result<(), Mistake> {
-        let (known, fresh) = (&self.endings[known], &self.endings[fresh]);
-        let reply = |endings: &'_ [(usize, Reply)], call: usize| {
-            let found = endings.iter().find(|(ended, _)| *ended == call);
-            found.map_or((Answer::PENDING, Aliases::new()), |(_, it)| {
-                (it.answer, it.aliases.clone())
-            })
-        };
-        for &(call, _) in known.iter().chain(fresh) {
-            let (before, now) = (reply(known, call), reply(fresh, call));
+    #[inline(never)]
+    fn compare(&self, known: Step, fresh: Step, step: usize) -> Result<(), Mistake> {
+        for &call in self.order[..=step].iter().rev() {
+            let [before, now] = [known, fresh].map(|it| {
+                self.ending(it, self.order[step], call).unwrap_or((Answer::PENDING, Aliases::new()))
+            });
             let prepared = &self.program.calls()[call];
             let checking = &self.test.operations[prepared.operation].checking;
             if before == now || checking.unchecked || checking.spurious_alone {
@@ -211,12 +255,15 @@ impl<'a> Trie<'a> {
             }
             let texts = Texts::of(self.test, self.blueprint)?;
             let order: Vec<_> = self.order[..=step].iter().map(|&it| texts.statement(it)).collect();
+            let [before, now] = [before, now].map(|(answer, _)| prepared.show(answer));
+            let what = match before == now {
+                true => format!("{before} both times, but the two are not equal"),
+                false => format!("{before} and then {now}"),
+            };
             return Err(disagreement(format!(
-                "in two runs of `{}`, one call at a time, `{}` gave {} and then {}",
+                "in two runs of `{}`, one call at a time, `{}` gave {what}",
                 order.join("; "),
                 texts.calls[call],
-                prepared.show(before.0),
-                prepared.show(now.0),
             )));
         }
         Ok(())
@@ -226,8 +273,9 @@ impl<'a> Trie<'a> {
 pub(super) fn disagreement(evidence: String) -> Mistake {
     mistake!(
         "the specification disagrees with itself: {evidence}. Lin needs results that depend only \
-         on the calls before, not on time, addresses, hash order or statics. Mark the operation \
-         `unchecked`, or test against a model with threadcheck-stm"
+         on the calls before, not on time, addresses, hash order, statics, threads that it starts \
+         or an earlier result that is still held. Mark the operation `unchecked`, \
+         or test against a model with threadcheck-stm"
     )
 }
 
@@ -256,19 +304,14 @@ impl Oracle for Trie<'_> {
             let answer = history.calls[call].answer;
             node = match self.child(node, call) {
                 Some(child) => child,
-                None if is_own_witness => {
-                    let next = StateId(self.nodes.len() as u32);
-                    self.endings.push((call, Reply { next, answer, aliases: Aliases::new() }));
-                    self.add_child(node, call, self.endings.len() - 1..self.endings.len())
-                }
+                None if is_own_witness => self.add_child(node, call, Step::Plain(answer)),
                 None => match self.start(node, call, inquiry)? {
                     Some(child) => child,
                     None => return Ok(false),
                 },
             };
-            match &self.endings[self.nodes[node as usize].endings.clone()] {
-                [(_, reply)] if reply.answer == answer => {}
-                _ => return Ok(false),
+            if self.nodes[node as usize].step != Step::Plain(answer) {
+                return Ok(false);
             }
         }
         Ok(true)
@@ -298,16 +341,11 @@ impl Oracle for Trie<'_> {
         // The call ended in the step that started it, in a later one, or not at all.
         let (mut node, next) = (&self.nodes[now as usize], StateId(now));
         loop {
-            for (ended, reply) in &self.endings[node.endings.clone()] {
-                if *ended == call && reply.next == next {
-                    each(reply);
-                    return Ok(());
-                } else if *ended == call {
-                    each(&Reply { next, ..reply.clone() });
-                    return Ok(());
-                }
+            if let Some((answer, aliases)) = self.ending(node.step, node.call as usize, call) {
+                each(&Reply { next, answer, aliases });
+                return Ok(());
             }
-            if node.call == call || node.parent == ROOT {
+            if node.call == self.names[call] || node.parent == ROOT {
                 each(&Reply { next, answer: Answer::PENDING, aliases: Aliases::new() });
                 return Ok(());
             }
@@ -318,7 +356,7 @@ impl Oracle for Trie<'_> {
     fn mark_path(&self, state: StateId, is_done: &mut [bool]) {
         let mut node = state.0;
         while node != ROOT {
-            is_done[self.nodes[node as usize].call] = true;
+            is_done[self.nodes[node as usize].call as usize] = true;
             node = self.nodes[node as usize].parent;
         }
     }
@@ -334,11 +372,9 @@ impl Oracle for Trie<'_> {
         for &call in calls {
             let Some(parent) = node else { break };
             node = self.start(parent, call, &mut along)?;
-            let endings = node.map_or(0..0, |node| self.nodes[node as usize].endings.clone());
-            hash = stir(
-                hash,
-                self.endings[endings].first().map_or(0, |(_, reply)| reply.answer.index() as u64),
-            );
+            let ending =
+                node.and_then(|node| self.ending(self.nodes[node as usize].step, call, call));
+            hash = stir(hash, ending.map_or(0, |(answer, _)| answer.index() as u64));
         }
         inquiry.replays_left = along.replays_left;
         Ok(node.map(|_| hash))

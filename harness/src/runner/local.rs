@@ -5,7 +5,6 @@ use super::{Detail, Fault, Method, Runner, Tally, Trial, systematic};
 use crate::FailureKind;
 use crate::definition::{Definition, Waiting};
 use crate::execution::{Answer, Executor, Manner, Program, Trouble};
-use crate::hash::mix;
 use crate::judge::{Judge, Verdict};
 use crate::mistake::Mistake;
 use crate::report::{Evidence, Meter, Overlaps};
@@ -14,11 +13,12 @@ use crate::supervisor::{Watch, interrupt};
 use crate::tracked::Imbalance;
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use threadcheck_runtime::{Carrier, Discoveries, Memory, Patience, Plan, Policy, Runtime};
 
 /// Threads that cannot be freed stay for the life of the process, so there is a limit.
 const MAX_LEAKED_THREADS: usize = 2_000;
+const LONG_SLEEP: Duration = Duration::from_millis(5);
 
 pub(crate) struct LocalRunner<'a> {
     test: &'a Definition,
@@ -64,6 +64,8 @@ impl Runner for LocalRunner<'_> {
         let mut novelty = Novelty::new(trial.stale_after);
         let mut tally = Tally::default();
         let is_exhaustive = trial.method == Method::Exhaustive;
+        let can_be_blind =
+            trial.method == Method::Scheduled && self.test.settings.memory == Memory::Sequential;
         if is_exhaustive {
             bench.plan =
                 systematic::begin(self.test, trial, bench.plan, &mut bench.runtimes.scheduled);
@@ -78,8 +80,10 @@ impl Runner for LocalRunner<'_> {
                 (Method::Exhaustive, _) => Policy::Exhaustive,
                 (Method::Scheduled | Method::Loom, _) => trial.scheduler.policy(),
             };
+            bench.plan.is_blind = can_be_blind && novelty.next_is_blind();
             let ruling = bench.try_schedule(policy, seed)?;
             meter.observe(&bench.executor.last, &mut self.overlaps);
+            tally.has_slept |= bench.executor.last.virtual_time > LONG_SLEEP;
             let Discoveries { code, conflict } = bench.executor.last.discoveries;
             if code.is_some() || conflict.is_some() {
                 tally.discoveries.extend(code.into_iter().chain(conflict));
@@ -99,12 +103,13 @@ impl Runner for LocalRunner<'_> {
             tally.halt = halt(self.watch, bench.runtimes);
             tally.extent =
                 systematic::advance(trial.method, &mut bench.runtimes.scheduled, &bench.executor);
-            if tally.fault.is_some()
-                || tally.extent.is_some()
-                || tally.halt.is_some()
-                || novelty.is_exhausted_by(bench.behaviour)
-                || trial.deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            {
+            if tally.fault.is_some() || tally.extent.is_some() || tally.halt.is_some() {
+                break;
+            }
+            let is_stale = trial.method == Method::Scheduled
+                && !bench.plan.is_blind
+                && novelty.is_exhausted_by(bench.executor.last.behaviour());
+            if is_stale || trial.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 break;
             }
         }
@@ -144,8 +149,6 @@ struct Bench<'a> {
     plan: Plan<'static>,
     executor: Executor,
     judge: Option<Judge<'a>>,
-    /// A hash of what the last execution did.
-    behaviour: u64,
 }
 
 impl<'a> Bench<'a> {
@@ -177,7 +180,7 @@ impl<'a> Bench<'a> {
             judge.settles_for_suspicion = trial.detail == Detail::Verdict;
         }
         let executor = Executor::new(&program);
-        Ok(Self { test, blueprint, trial, runtimes, program, plan, executor, judge, behaviour: 0 })
+        Ok(Self { test, blueprint, trial, runtimes, program, plan, executor, judge })
     }
 
     /// Executes and judges, and repeats an execution whose failure may be our own doing.
@@ -217,7 +220,6 @@ impl<'a> Bench<'a> {
         let runtime = self.runtimes.of(self.trial.method);
         self.executor.execute(runtime, &Plan { policy, seed, record, ..self.plan }, manner);
         let last = &mut self.executor.last;
-        self.behaviour = mix(last.path, last.history.hash_of_answers());
 
         let leaks = is_only_a_leak(&last.trouble);
         if last.trouble.is_some() && !leaks {

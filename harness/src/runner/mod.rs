@@ -118,6 +118,8 @@ pub(crate) struct Tally {
     /// Those whose history was too hard to judge.
     pub undecided: u64,
     pub coverage: Coverage,
+    /// Whether an execution slept, or waited for a deadline, for long.
+    pub has_slept: bool,
     /// The labels of calls that reached new code or new conflicts.
     pub discoveries: Vec<u32>,
     /// What was covered, if the trial came to the end of a list of schedules.

@@ -42,7 +42,7 @@ wire! {
     struct Call { id, operation, section, thread, argument, source, after }
     struct Recipe { seed, edits }
     struct Trial { method, scheduler, seed, script, executions, stale_after, deadline, timeout, patience, detail, wanted }
-    struct Tally { executions, undecided, coverage, discoveries, extent, fault, is_suspicion, halt }
+    struct Tally { executions, undecided, coverage, has_slept, discoveries, extent, fault, is_suspicion, halt }
     struct Claim { is_exhaustive, lines }
     struct Reservations { loops, timeouts, false_starts, fresh_threads }
     struct Fault { kind, method, seed, schedule, record }

@@ -121,18 +121,31 @@ impl Runtime {
     ///
     /// After [`Ending::Blocked`] there may be more phases; after the other failures, only `end`.
     pub fn run(&mut self, job: &Arc<dyn Job>, threads: ThreadSet) -> Ending {
-        assert!(threads.intersection(self.busy).is_empty(), "a thread has a job already");
-        if !threads.difference(self.started).is_empty() {
-            self.start_threads(threads.difference(self.started));
+        self.run_each(job, &[threads]).0
+    }
+
+    /// Runs these phases for as long as they finish, and also says how many began.
+    pub fn run_each(&mut self, job: &Arc<dyn Job>, phases: &[ThreadSet]) -> (Ending, usize) {
+        assert!(phases[0].intersection(self.busy).is_empty(), "a thread has a job already");
+        let needed = phases.iter().fold(ThreadSet::EMPTY, |all, &threads| all.union(threads));
+        if !needed.difference(self.started).is_empty() {
+            self.start_threads(needed.difference(self.started));
         }
         let mut scheduler = self.me.shared.lock();
-        scheduler.begin_phase(job, threads);
-        if scheduler.parallel {
-            scheduler = release_together(&self.me, scheduler, threads);
-        } else if scheduler.is_steered() {
-            scheduler.steer_phase(threads);
+        scheduler.phases.line_up(job, phases);
+        let mut ending = Ending::Finished;
+        while matches!(ending, Ending::Finished)
+            && scheduler.job_panic.is_none()
+            && let Some(threads) = scheduler.begin_phase()
+        {
+            if scheduler.parallel {
+                scheduler = release_together(&self.me, scheduler, threads);
+            } else if scheduler.is_steered() {
+                scheduler.steer_phase(threads);
+            }
+            (ending, scheduler) = drive(&self.me, scheduler, &mut self.vigils);
         }
-        let (ending, mut scheduler) = drive(&self.me, scheduler, &mut self.vigils);
+        let begun = phases.len() - scheduler.phases.call_off();
         if !matches!(ending, Ending::Finished) {
             // Later phases only clear up.
             scheduler.stop_steering();
@@ -143,7 +156,7 @@ impl Runtime {
             drop(scheduler);
             std::panic::resume_unwind(panic);
         }
-        ending
+        (ending, begun)
     }
 
     #[cold]
@@ -203,8 +216,12 @@ impl Runtime {
         self.busy = ThreadSet::EMPTY;
         if !scheduler.quarantine.is_empty() {
             // A thread that is left may still use a freed block.
-            let release = if left.is_empty() { hooks::release_block } else { drop };
-            scheduler.quarantine.empty(&self.me.shared.freed, release);
+            let Scheduler { quarantine, spares, .. } = &mut *scheduler;
+            quarantine.empty(&self.me.shared.freed, |block| {
+                if left.is_empty() && !spares.keep(block) {
+                    hooks::release_block(block.address);
+                }
+            });
         }
     }
 
@@ -240,6 +257,7 @@ impl Drop for Runtime {
         let mut scheduler = self.me.shared.lock();
         self.started.iter().for_each(|thread| let_go(&mut scheduler, thread, Fate::Free));
         scheduler.slots.iter_mut().for_each(|slot| slot.context = None);
+        scheduler.spares.empty(hooks::release_block);
         scheduler.carriers.dismiss();
         carrier::come_home(&self.me, scheduler);
         if self.lends_controller {
@@ -313,7 +331,7 @@ fn drive<'a>(
             continue;
         }
         if let Some(ending) = ending {
-            scheduler.in_phase = false;
+            scheduler.phases.is_under_way = false;
             return (ending, scheduler);
         }
     }

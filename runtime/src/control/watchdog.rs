@@ -112,9 +112,13 @@ fn watch(shared: &Shared, leash: &Leash) {
         let Some(mut scheduler) = shared.try_lock() else { continue };
         let now = Instant::now();
         let passed = (now - std::mem::replace(&mut last_tick, now)).min(LONGEST_TICK);
-        let same_phase = std::mem::replace(&mut phase, scheduler.phases) == scheduler.phases;
-        phase_age =
-            if same_phase && scheduler.in_phase { phase_age + passed } else { Duration::ZERO };
+        let same_phase =
+            std::mem::replace(&mut phase, scheduler.phases.count) == scheduler.phases.count;
+        phase_age = if same_phase && scheduler.phases.is_under_way {
+            phase_age + passed
+        } else {
+            Duration::ZERO
+        };
         scheduler.timed_out |= phase_age > scheduler.plan.timeout
             || (phase_age > TIMEOUT_WHEN_INTERRUPTED && INTERRUPTED.load(Ordering::Relaxed));
         if scheduler.running == ThreadId::CONTROLLER {

@@ -11,25 +11,14 @@ use std::sync::atomic::Ordering;
 
 /// Schedules an atomic operation, which `operate` does, exactly once: on memory, or on the stale
 /// value that it is given.
-#[inline(always)]
-pub(super) fn atomic(
-    atomic: Atomic,
-    caller: usize,
-    mut operate: impl FnMut(Option<u64>) -> Effect,
-) {
-    match scope::active() {
-        Some(_) => scheduled_atomic(&atomic, caller, &mut operate),
-        None => _ = operate(None),
-    }
-}
-
 #[inline(never)]
-fn scheduled_atomic(
+pub(super) fn atomic(
     atomic: &Atomic,
+    site: u64,
     caller: usize,
     operate: &mut dyn FnMut(Option<u64>) -> Effect,
 ) {
-    Hook::enter().expect("the thread is in user code").atomic(atomic, caller, operate);
+    Hook::enter().expect("the thread is in user code").atomic(atomic, site, caller, operate);
 }
 
 pub(super) fn fence(ordering: Ordering, caller: usize) {
@@ -106,12 +95,7 @@ pub(super) fn plain(access: Plain, caller: usize) {
 
 #[inline(always)]
 fn is_private(me: &Context, address: usize) -> bool {
-    let stack_pointer: usize;
-    // SAFETY: only reads a register.
-    unsafe {
-        std::arch::asm!("mov {}, rsp", out(reg) stack_pointer, options(nomem, nostack, preserves_flags))
-    };
-    (stack_pointer..me.own.private_below.get()).contains(&address)
+    (scope::stack_position()..me.own.private_below.get()).contains(&address)
 }
 
 #[inline(never)]
@@ -198,6 +182,7 @@ impl<'a> Hook<'a> {
     fn atomic(
         &self,
         atomic: &Atomic,
+        site: u64,
         caller: usize,
         operate: &mut dyn FnMut(Option<u64>) -> Effect,
     ) {
@@ -206,7 +191,7 @@ impl<'a> Hook<'a> {
             Operation::Load => Target::Read(atomic.address),
             _ => Target::Write(atomic.address),
         };
-        let point = self.point(PointKind::Atomic, target, relative(caller));
+        let point = Point { place: self.me.next_place(), kind: PointKind::Atomic, target, site };
         let mut turn = self.scheduled_turn();
         if let (Some(turn), Operation::Exchange { expected, .. }, 4) =
             (&mut turn, atomic.operation, atomic.size)
@@ -223,7 +208,9 @@ impl<'a> Hook<'a> {
         }
         let effect = operate(None);
         self.note_atomic(&mut turn, atomic, effect, stack);
-        self.after_atomic(turn, point, atomic, effect);
+        if let Some(mut turn) = self.after_atomic(turn, point, atomic, effect) {
+            turn.scheduler.grant(self.me);
+        }
     }
 
     #[inline(always)]
@@ -236,12 +223,7 @@ impl<'a> Hook<'a> {
     ) {
         self.me.pass_milestone();
         turn.scheduler.outcome.points.atomics += 1;
-        if effect.new.is_some() || !self.me.own.commit.get().1 {
-            self.me
-                .own
-                .commit
-                .set((turn.scheduler.outcome.points.atomics as u32, effect.new.is_some()));
-        }
+        self.me.note_commit(turn.scheduler.outcome.points.atomics as u32, effect.new.is_some());
         turn.scheduler.step(self.me, stack, || atomic.action(effect));
         check_heap(turn, atomic.address);
     }

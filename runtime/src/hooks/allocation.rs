@@ -3,15 +3,28 @@
 use super::scope::Hook;
 use crate::context::Fate;
 use crate::memory::Span;
-use crate::scheduler::{PointKind, Target};
+use crate::scheduler::{Point, PointKind, Scheduler, Target};
 use crate::{Action, os};
 use std::alloc::{GlobalAlloc, Layout};
 
-/// Whether a block that was just freed may stand in for a new one.
+/// Which freed blocks may stand in for a new one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reuse {
+    /// Also one of this execution, as the allocator might do.
     Allowed,
+    /// Only one of an earlier execution.
+    OfSpares,
     Never,
+}
+
+#[inline(always)]
+fn recycle(scheduler: &mut Scheduler, size: usize, reuse: Reuse) -> Option<*mut u8> {
+    if !cfg!(threadcheck) || reuse == Reuse::Never {
+        return None;
+    }
+    let at_once = reuse == Reuse::Allowed && scheduler.variation.reuses_addresses;
+    let just_freed = if at_once { scheduler.quarantine.reuse(size) } else { None };
+    just_freed.or_else(|| scheduler.spares.take(size)).map(|address| address as *mut u8)
 }
 
 impl Hook<'_> {
@@ -26,6 +39,13 @@ impl Hook<'_> {
         if self.me.fate() != Fate::Managed && self.me.own.spare_allocation() {
             return allocate();
         }
+        let site = self.site(size.leading_zeros() as usize);
+        if self.me.allocate_on_credit(site) {
+            let may_recycle = cfg!(threadcheck) && reuse != Reuse::Never;
+            let turn = if may_recycle { self.me.take_turn() } else { None };
+            let recycled = turn.and_then(|mut turn| recycle(&mut turn.scheduler, size, reuse));
+            return recycled.unwrap_or_else(allocate);
+        }
         let stack = self.stack();
         let Some(mut turn) = self.turn() else { return allocate() };
         let sampled = turn.scheduler.samples_allocation(size);
@@ -37,21 +57,20 @@ impl Hook<'_> {
             }
             return allocate();
         }
-        let size_class = size.leading_zeros() as usize;
-        let point = self.point(PointKind::Allocation { sampled }, Target::Unknown, size_class);
+        let (place, kind) = (self.me.next_place(), PointKind::Allocation { sampled });
+        let point = Point { place, kind, target: Target::Unknown, site };
         let Some(mut turn) = turn.offer(&point) else { return allocate() };
         let scheduler = &mut *turn.scheduler;
-        let reuses =
-            cfg!(threadcheck) && reuse == Reuse::Allowed && scheduler.variation.reuses_addresses;
-        let reused = if reuses { scheduler.quarantine.reuse(size) } else { None };
+        let recycled = recycle(scheduler, size, reuse);
         if !scheduler.plan.record && !scheduler.model.is_on() {
             scheduler.step_unrecorded(self.me);
+            scheduler.grant(self.me);
             drop(turn);
-            return reused.map_or_else(allocate, |address| address as *mut u8);
+            return recycled.unwrap_or_else(allocate);
         }
         // The user's allocator may block, which it must not do under the scheduler's lock.
         drop(turn);
-        let block = reused.map_or_else(allocate, |address| address as *mut u8);
+        let block = recycled.unwrap_or_else(allocate);
         if let Some(mut turn) = self.turn() {
             let address = block as usize;
             turn.scheduler.step(self.me, stack, || Action::Allocate { address, size });

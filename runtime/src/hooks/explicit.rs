@@ -1,6 +1,6 @@
 //! Hooks that are called on purpose. All are harmless on a thread that no runtime manages.
 
-use super::scope::Hook;
+use super::scope::{self, Hook};
 use crate::os::Parker;
 use crate::scheduler::{Point, PointKind, Target};
 use crate::{Action, Exemption, Wait};
@@ -11,6 +11,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 /// same when other calls are dropped.
 #[inline(never)]
 pub fn boundary(label: u32, wait: Wait) {
+    let Some(me) = scope::managed() else { return };
+    if !(matches!(wait, Wait::Briefly) && me.begin_call_on_credit(label)) {
+        offer_boundary(label, wait);
+    }
+}
+
+#[inline(never)]
+fn offer_boundary(label: u32, wait: Wait) {
     let Some(hook) = Hook::enter_anywhere() else { return };
     let Some(mut turn) = hook.turn() else { return };
     let me = hook.me;
@@ -32,14 +40,8 @@ pub fn boundary(label: u32, wait: Wait) {
         me.own.commit.set((turn.scheduler.outcome.points.atomics as u32, false));
         turn.scheduler.begin_call(me);
         turn.scheduler.step(me, None, || Action::Begin);
+        turn.scheduler.grant(me);
     }
-}
-
-/// When the current thread's call most likely took effect: the number of atomic operations in the
-/// execution up to its last write, or else its last load, or else its boundary. It is only a hint.
-#[inline(never)]
-pub fn commit_moment() -> u32 {
-    Hook::enter_anywhere().map_or(0, |hook| hook.me.own.commit.get().0)
 }
 
 /// Marks a place where another thread may run.

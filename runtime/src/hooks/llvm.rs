@@ -1,9 +1,12 @@
 //! The functions that LLVM's thread-sanitizer pass calls in place of, or before, memory accesses.
 
 use super::access::{self, Plain};
-use crate::memory::{Atomic, Effect, Operation};
+use super::local::unless_inactive;
+use super::scope;
+use super::words::{Exchange, Load, Primitive, Store, Update, Word};
+use crate::memory::{Atomic, Effect};
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{self, SeqCst};
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// Decodes C++'s `memory_order`.
 #[inline(always)]
@@ -17,141 +20,68 @@ fn ordering(code: u32) -> Ordering {
     }
 }
 
-/// An integer that has atomic operations. All are sequentially consistent.
+/// Does an operation: at once outside user code or on credit, and else when the scheduler says.
 ///
-/// Every pointer must be valid and aligned, as LLVM's own are.
-trait Word: Copy + PartialEq {
-    fn low_bits(self) -> u64;
-    fn from_low_bits(bits: u64) -> Self;
-    unsafe fn load(word: *mut Self) -> Self;
-    /// Gives the value that it found.
-    unsafe fn exchange(word: *mut Self, expected: Self, new: Self) -> Self;
-    fn apply(self, update: u8, operand: Self) -> Self;
-}
-
-const UPDATES: [&str; 7] =
-    ["swap", "fetch_add", "fetch_sub", "fetch_and", "fetch_or", "fetch_xor", "fetch_nand"];
-
-macro_rules! words {
-    ($($integer:ty: $atomic:ty),*) => {$(
-        impl Word for $integer {
-            fn low_bits(self) -> u64 {
-                self as u64
-            }
-
-            fn from_low_bits(bits: u64) -> Self {
-                bits as Self
-            }
-
-            unsafe fn load(word: *mut Self) -> Self {
-                // SAFETY: see the trait.
-                unsafe { <$atomic>::from_ptr(word) }.load(SeqCst)
-            }
-
-            unsafe fn exchange(word: *mut Self, expected: Self, new: Self) -> Self {
-                // SAFETY: see the trait.
-                let word = unsafe { <$atomic>::from_ptr(word) };
-                word.compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|found| found)
-            }
-
-            fn apply(self, update: u8, operand: Self) -> Self {
-                match update {
-                    0 => operand,
-                    1 => self.wrapping_add(operand),
-                    2 => self.wrapping_sub(operand),
-                    3 => self & operand,
-                    4 => self | operand,
-                    5 => self ^ operand,
-                    _ => !(self & operand),
-                }
-            }
-        }
-    )*};
-}
-words!(u8: AtomicU8, u16: AtomicU16, u32: AtomicU32, u64: AtomicU64, u128: Wide);
-
-/// The `AtomicU128` that stable Rust lacks.
-struct Wide(*mut u128);
-
-impl Wide {
-    /// # Safety
-    /// As for `AtomicU64::from_ptr`.
-    unsafe fn from_ptr(word: *mut u128) -> Self {
-        Self(word)
-    }
-
-    fn load(&self, _: Ordering) -> u128 {
-        self.compare_exchange(0, 0, SeqCst, SeqCst).unwrap_or_else(|found| found)
-    }
-
-    fn compare_exchange(
-        &self,
-        expected: u128,
-        new: u128,
-        _: Ordering,
-        _: Ordering,
-    ) -> Result<u128, u128> {
-        let (mut low, mut high) = (expected as u64, (expected >> 64) as u64);
-        // SAFETY: the pointer is valid and aligned, the caller's code was built for a processor
-        // with this instruction, and `rbx`, which LLVM reserves, is put back.
-        unsafe {
-            std::arch::asm!("xchg rsi, rbx", "lock cmpxchg16b [rdi]", "mov rbx, rsi",
-                in("rdi") self.0, inout("rsi") new as u64 => _, in("rcx") (new >> 64) as u64,
-                inout("rax") low, inout("rdx") high, options(nostack));
-        }
-        let found = u128::from(high) << 64 | u128::from(low);
-        if found == expected { Ok(found) } else { Err(found) }
-    }
-}
-
-/// Schedules `operate`, which gives the old value, and returns that. `result` says what the
-/// operation writes over a value, if anything.
+/// # Safety
+/// See [`Word`].
 #[inline(always)]
-fn schedule<W: Word>(
+unsafe fn schedule<W: Word, P: Primitive<W>>(
     word: *mut W,
-    (operation, order, caller): (Operation, u32, usize),
-    operate: impl Fn() -> W,
-    result: impl Fn(W) -> Option<W>,
+    [expected, operand]: [W; 2],
+    orders: [u32; 2],
+    caller: usize,
 ) -> W {
-    let (address, size) = (word as usize, size_of::<W>());
-    let mut found = None;
-    access::atomic(
-        Atomic { address, size, operation, ordering: ordering(order) },
-        caller,
-        |stale| {
-            let old = stale.map_or_else(&operate, W::from_low_bits);
-            found = Some(old);
-            Effect { old: old.low_bits(), new: result(old).map(W::low_bits) }
-        },
-    );
-    found.expect("the operation runs once")
+    // SAFETY: the caller's promise.
+    let perform = || unsafe { P::perform(word, expected, operand) };
+    let Some(me) = scope::active() else { return perform() };
+    let site = || scope::site(me, scope::relative(caller));
+    // The scheduler must hear of a futex-sized exchange that will fail, since it may be a lock.
+    let may_wait = P::IS_EXCHANGE
+        && size_of::<W>() == 4
+        && me.own.credit.is_open()
+        // SAFETY: the caller's promise.
+        && unsafe { W::load(word) } != expected;
+    if may_wait || !me.begin_atomic_on_credit(site, word as usize) {
+        // SAFETY: the caller's promise.
+        return unsafe { consult::<W, P>(word, expected, operand, orders, site(), caller) };
+    }
+    let old = perform();
+    me.end_atomic_on_credit(P::result(old, expected, operand).is_some());
+    old
 }
 
 /// # Safety
 /// See [`Word`].
-#[inline(always)]
-unsafe fn modify<W: Word>(word: *mut W, update: u8, operand: W) -> W {
-    loop {
+#[inline(never)]
+unsafe fn consult<W: Word, P: Primitive<W>>(
+    word: *mut W,
+    expected: W,
+    operand: W,
+    [order, on_failure]: [u32; 2],
+    site: u64,
+    caller: usize,
+) -> W {
+    let (address, size) = (word as usize, size_of::<W>());
+    let operation = P::describe(expected, ordering(on_failure));
+    let atomic = Atomic { address, size, operation, ordering: ordering(order) };
+    let mut old = operand;
+    access::atomic(&atomic, site, caller, &mut |stale| {
         // SAFETY: the caller's promise.
-        unsafe {
-            let old = W::load(word);
-            let new = old.apply(update, operand);
-            if W::exchange(word, old, new) == old {
-                return old;
-            }
-        }
-    }
+        old =
+            stale.map_or_else(|| unsafe { P::perform(word, expected, operand) }, W::from_low_bits);
+        Effect { old: old.low_bits(), new: P::result(old, expected, operand).map(W::low_bits) }
+    });
+    old
 }
 
 unsafe extern "C" fn load<W: Word>(word: *mut W, order: u32, caller: usize) -> W {
     // SAFETY: see `Word`.
-    schedule(word, (Operation::Load, order, caller), || unsafe { W::load(word) }, |_| None)
+    unsafe { schedule::<W, Load>(word, [W::from_low_bits(0); 2], [order; 2], caller) }
 }
 
 unsafe extern "C" fn store<W: Word>(word: *mut W, value: W, order: u32, caller: usize) {
     // SAFETY: see `Word`.
-    let operate = || unsafe { modify(word, 0, value) };
-    schedule(word, (Operation::Store, order, caller), operate, |_| Some(value));
+    unsafe { schedule::<W, Store>(word, [value; 2], [order; 2], caller) };
 }
 
 unsafe extern "C" fn update<W: Word, const UPDATE: u8>(
@@ -160,10 +90,8 @@ unsafe extern "C" fn update<W: Word, const UPDATE: u8>(
     order: u32,
     caller: usize,
 ) -> W {
-    let operation = Operation::Update(UPDATES[UPDATE as usize]);
     // SAFETY: see `Word`.
-    let operate = || unsafe { modify(word, UPDATE, operand) };
-    schedule(word, (operation, order, caller), operate, |old| Some(old.apply(UPDATE, operand)))
+    unsafe { schedule::<W, Update<UPDATE>>(word, [operand; 2], [order; 2], caller) }
 }
 
 unsafe extern "C" fn exchange<W: Word>(
@@ -174,14 +102,12 @@ unsafe extern "C" fn exchange<W: Word>(
     on_failure: u32,
     caller: usize,
 ) -> W {
-    let operation =
-        Operation::Exchange { expected: expected.low_bits(), on_failure: ordering(on_failure) };
     // SAFETY: see `Word`.
-    let operate = || unsafe { W::exchange(word, expected, new) };
-    schedule(word, (operation, order, caller), operate, |old| (old == expected).then_some(new))
+    unsafe { schedule::<W, Exchange>(word, [expected, new], [order, on_failure], caller) }
 }
 
 /// Its arguments leave no register for the return address.
+#[allow(improper_ctypes_definitions, reason = "before Rust 1.89, the lint distrusts `u128`")]
 unsafe extern "C" fn wide_exchange(
     word: *mut u128,
     expected: u128,
@@ -216,14 +142,28 @@ unsafe extern "C" fn copy(
     size: usize,
     caller: usize,
 ) -> *mut u8 {
-    if size > 0 {
-        access::plain(Plain { address: source as usize, size, writes: false }, caller);
-        // Another caller, so that the two halves are told apart.
-        access::plain(Plain { address: target as usize, size, writes: true }, caller + 1);
-        // SAFETY: this is the copy that the caller would have made.
-        unsafe { target.copy_from(source, size) };
+    if scope::active().is_some() {
+        note_copy(target as usize, source as usize, size, caller);
     }
-    target
+    // SAFETY: this is the copy that the caller would have made.
+    unsafe {
+        if size == 16 {
+            // Unoptimised or not, code moves many pairs of words.
+            let pair = source.cast::<[MaybeUninit<u8>; 16]>().read();
+            target.cast::<[MaybeUninit<u8>; 16]>().write(pair);
+            return target;
+        }
+        libc::memmove(target.cast(), source.cast(), size).cast()
+    }
+}
+
+#[inline(never)]
+fn note_copy(target: usize, source: usize, size: usize, caller: usize) {
+    if size > 0 {
+        access::plain(Plain { address: source, size, writes: false }, caller);
+        // Another caller, so that the two halves are told apart.
+        access::plain(Plain { address: target, size, writes: true }, caller + 1);
+    }
 }
 
 unsafe extern "C" fn fill(target: *mut u8, byte: u32, size: usize, caller: usize) -> *mut u8 {
@@ -256,10 +196,10 @@ macro_rules! hooks {
                 ["__tsan_atomic", $bits, "_compare_exchange_val"] $exchange => $exchanger;
             )*
             $(
-                ["__tsan_read", $bytes] "rsi" => plain::<$bytes, false>;
-                ["__tsan_write", $bytes] "rsi" => plain::<$bytes, true>;
-                ["__tsan_unaligned_read", $bytes] "rsi" => plain::<$bytes, false>;
-                ["__tsan_unaligned_write", $bytes] "rsi" => plain::<$bytes, true>;
+                ["__tsan_read", $bytes] unless_inactive! "rsi" => plain::<$bytes, false>;
+                ["__tsan_write", $bytes] unless_inactive! "rsi" => plain::<$bytes, true>;
+                ["__tsan_unaligned_read", $bytes] unless_inactive! "rsi" => plain::<$bytes, false>;
+                ["__tsan_unaligned_write", $bytes] unless_inactive! "rsi" => plain::<$bytes, true>;
                 ["__tsan_volatile_read", $bytes] "rsi" => volatile::<$bytes, false>;
                 ["__tsan_volatile_write", $bytes] "rsi" => volatile::<$bytes, true>;
                 ["__tsan_unaligned_volatile_read", $bytes] "rsi" => volatile::<$bytes, false>;

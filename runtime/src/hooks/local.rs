@@ -23,6 +23,16 @@ std::arch::global_asm!(
     size = const size_of::<Scope>(),
 );
 
+/// Assembly that returns from the function if [`Scope::active`] is null. It uses `rax`.
+#[cfg(all(shadowing, threadcheck))]
+macro_rules! unless_inactive {
+    () => {
+        "mov rax, [rip + threadcheck_scope@GOTTPOFF]; cmp qword ptr fs:[rax + 8], 0; jne 2f; ret; 2: "
+    };
+}
+#[cfg(all(shadowing, threadcheck))]
+pub(super) use unless_inactive;
+
 #[cfg(shadowing)]
 #[inline(always)]
 pub(super) fn scope<'a>() -> &'a Scope {

@@ -27,6 +27,8 @@ mod spurious;
 mod stumble;
 #[cfg(shadowing)]
 mod trap;
+#[cfg(all(shadowing, threadcheck))]
+mod words;
 
 #[cfg(all(shadowing, threadcheck))]
 pub(crate) use modelled::study_code;
@@ -48,16 +50,17 @@ pub(crate) fn link() {
 }
 
 /// Defines C symbols that put their return address in a register, as one more argument, and jump
-/// to a Rust function; and a `link` that keeps them all in the program.
+/// to a Rust function; and a `link` that keeps them all in the program. A macro before the register
+/// gives code to run first.
 #[cfg(shadowing)]
 macro_rules! entry_points {
-    ($anchor:literal, $binding:literal: $([$($name:expr),*] $register:literal => $target:path;)*) => {
+    ($anchor:literal, $binding:literal: $([$($name:expr),*] $($prelude:ident!)? $register:literal => $target:path;)*) => {
         std::arch::global_asm!(
             concat!(".pushsection .text.", $anchor, ",\"ax\",@progbits"),
             concat!(".globl ", $anchor, "; .hidden ", $anchor, "; ", $anchor, ": ret"),
             $(concat!(
-                ".p2align 4; ", $binding, " ", $($name,)* "; .type ", $($name,)* ",@function; ",
-                $($name,)* ": mov ", $register, ", [rsp]; jmp {}"
+                ".p2align 5; ", $binding, " ", $($name,)* "; .type ", $($name,)* ",@function; ",
+                $($name,)* ": ", $($prelude!(),)? "mov ", $register, ", [rsp]; jmp {}"
             ),)*
             ".popsection",
             $(sym $target,)*

@@ -3,7 +3,6 @@
 use super::local::{Scope, scope};
 use crate::Site;
 use crate::context::{Context, Fate};
-use crate::dice::blend;
 use crate::os::Parker;
 use crate::scheduler::{Point, PointKind, Target};
 use crate::turn::Turn;
@@ -37,9 +36,16 @@ pub(super) fn active<'a>() -> Option<&'a Context> {
     unsafe { scope().active.get().as_ref() }
 }
 
+/// The current thread, if a runtime manages it.
+#[inline(always)]
+pub(super) fn managed<'a>() -> Option<&'a Context> {
+    // SAFETY: see `join`.
+    unsafe { scope().managed.get().as_ref() }
+}
+
 /// While this lives, the current thread is in user code, where hooks act.
 pub struct UserCode {
-    _restore: Restore,
+    restore: Restore,
 }
 
 /// While this lives, hooks do not act. It is for threadcheck's code that user code calls.
@@ -60,7 +66,16 @@ impl UserCode {
         if active().is_some_and(|me| me.own.stumble_after.get() > 0) {
             super::trap::start_stepping();
         }
-        Self { _restore: restore }
+        Self { restore }
+    }
+
+    /// Ends a call, and says when it most likely took effect: the number of atomic operations in
+    /// the execution up to its last write, or else its last load, or else its boundary.
+    #[inline(never)]
+    pub fn leave(self) -> u32 {
+        scope().active.set(self.restore.0);
+        std::mem::forget(self);
+        managed().map_or(0, |me| me.own.commit.get().0)
     }
 }
 
@@ -119,6 +134,7 @@ impl<'a> Hook<'a> {
             return self.wind_down();
         }
         let mut turn = self.me.take_turn()?;
+        turn.scheduler.settle(self.me);
         turn.scheduler.read_back_last_write();
         Some(turn)
     }
@@ -165,13 +181,37 @@ impl<'a> Hook<'a> {
         Point { place: self.me.next_place(), kind, target, site: self.site(detail) }
     }
 
-    /// A name for the calling code that is the same in every process. In a debug build all atomics
-    /// are called from a few functions of std, so the depth of the stack is part of it.
     #[inline(always)]
     pub(crate) fn site(&self, detail: usize) -> u64 {
+        site(self.me, detail)
+    }
+}
+
+/// A name for the calling code that is the same in every process. In a debug build all atomics
+/// are called from a few functions of std, so the depth of the stack is part of it.
+#[inline(always)]
+pub(super) fn site(me: &Context, detail: usize) -> u64 {
+    let depth = me.own.stack_base.get().wrapping_sub(stack_position());
+    let site = (detail as u64 ^ (depth as u64) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    site ^ site >> 32
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(super) fn stack_position() -> usize {
+    #[cfg(shadowing)]
+    {
+        let pointer: usize;
+        // SAFETY: only reads a register.
+        unsafe {
+            std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags))
+        };
+        pointer
+    }
+    #[cfg(not(shadowing))]
+    {
         let marker = 0u8;
-        let depth = self.me.own.stack_base.get().wrapping_sub(&raw const marker as usize);
-        blend(detail as u64, depth as u64)
+        &raw const marker as usize
     }
 }
 

@@ -15,8 +15,9 @@ use std::time::Duration;
 /// Each traced instruction costs a signal, so a pause never comes later in a call than this.
 const MOST_INSTRUCTIONS: u32 = 600;
 /// An instruction takes microseconds to trace, so there is an allowance: so many at first, while
-/// scenarios are small and most bugs are found, and a few more with each execution.
-const FIRST_ALLOWANCE: u64 = 10_000;
+/// scenarios are small and most bugs are found, and a few more with each execution. In an
+/// instrumented build, the scheduler has found those.
+const FIRST_ALLOWANCE: u64 = if cfg!(threadcheck) { 0 } else { 10_000 };
 const ALLOWANCE_PER_EXECUTION: u64 = 12;
 const POLL: Duration = Duration::from_micros(30);
 /// The others may be spinning on a lock that the paused thread holds.

@@ -12,6 +12,7 @@ mod order;
 mod quarantine;
 mod shadow;
 mod sites;
+mod spares;
 mod stores;
 mod unseen;
 
@@ -24,5 +25,6 @@ pub(crate) use model::Model;
 pub(crate) use operation::{Atomic, Effect, Operation};
 pub(crate) use quarantine::{Block, FreedFilter, Quarantine};
 pub(crate) use shadow::{Author, Span};
-pub(crate) use sites::Sites;
+pub(crate) use sites::{FamiliarSites, Familiarity, Sites};
+pub(crate) use spares::Spares;
 pub(crate) use unseen::read_atomic;

@@ -24,22 +24,29 @@ impl Default for FreedFilter {
 impl FreedFilter {
     const GRANULES: usize = if cfg!(threadcheck) { 1 << 21 } else { 2 };
     const GRANULE: usize = 16;
+    const ARENA: usize = 64 << 20;
 
-    /// Each thread's arena starts at a multiple of 64 MB, so the high bits must spread them out.
+    /// Each thread's arena starts at a multiple of its size, so the high bits must spread them out.
     #[inline(always)]
-    fn mark(&self, address: usize) -> &AtomicBool {
-        let arena = (address >> 26).wrapping_mul(0x13_c6ef);
-        &self.0[(address / Self::GRANULE).wrapping_add(arena) % Self::GRANULES]
+    fn index(address: usize) -> usize {
+        let arena = (address / Self::ARENA).wrapping_mul(0x13_c6ef);
+        (address / Self::GRANULE).wrapping_add(arena) % Self::GRANULES
     }
 
     #[inline(always)]
     pub(crate) fn may_hold(&self, address: usize) -> bool {
-        self.mark(address).load(Ordering::Relaxed)
+        self.0[Self::index(address)].load(Ordering::Relaxed)
     }
 
     fn set(&self, block: Block, held: bool) {
-        for address in (block.address..block.address + block.size).step_by(Self::GRANULE) {
-            self.mark(address).store(held, Ordering::Relaxed);
+        let (mut address, end) = (block.address, block.address + block.size);
+        while address < end {
+            // The marks lie side by side up to the end of the arena or of the table.
+            let first = Self::index(address);
+            let in_arena = end.min((address | (Self::ARENA - 1)) + 1) - address;
+            let marks = in_arena.div_ceil(Self::GRANULE).min(Self::GRANULES - first);
+            self.0[first..first + marks].iter().for_each(|it| it.store(held, Ordering::Relaxed));
+            address += marks * Self::GRANULE;
         }
     }
 }
@@ -102,14 +109,14 @@ impl Quarantine {
     }
 
     /// Hands every block to `release`.
-    pub(crate) fn empty(&mut self, filter: &FreedFilter, mut release: impl FnMut(usize)) {
+    pub(crate) fn empty(&mut self, filter: &FreedFilter, mut release: impl FnMut(Block)) {
         self.bytes = 0;
         let leaks = std::mem::take(&mut self.is_condemned);
         self.reused.drain(..).for_each(|block| filter.set(block, false));
         for block in self.held.drain(..) {
             filter.set(block, false);
             if !leaks {
-                release(block.address);
+                release(block);
             }
         }
     }

@@ -163,7 +163,9 @@ impl Scheduler {
         self.pass_due_deadlines();
     }
 
+    /// To be called whenever the clock has moved.
     pub(super) fn pass_due_deadlines(&mut self) {
+        self.outcome.virtual_time = self.clock.elapsed();
         for thread in self.timed.iter() {
             if self.time_left(thread).is_zero() {
                 self.slots[thread.index()].waiting.wakeup = Wakeup::TimedOut;

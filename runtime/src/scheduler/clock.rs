@@ -10,6 +10,7 @@ pub(crate) struct Clock {
     #[cfg(shadowing)]
     readings: [Duration; 3],
     now: Duration,
+    began: Duration,
     reads_in_call: u32,
     read_in_execution: bool,
 }
@@ -22,13 +23,19 @@ impl Clock {
             readings: [libc::CLOCK_MONOTONIC, libc::CLOCK_REALTIME, libc::CLOCK_BOOTTIME]
                 .map(|clock| crate::os::read_clock(clock).unwrap_or_default()),
             now: Duration::ZERO,
+            began: Duration::ZERO,
             reads_in_call: 0,
             read_in_execution: false,
         }
     }
 
     pub(super) fn begin(&mut self) {
-        self.read_in_execution = false;
+        (self.began, self.read_in_execution) = (self.now, false);
+    }
+
+    /// The time since the execution began.
+    pub(super) fn elapsed(&self) -> Duration {
+        self.now - self.began
     }
 
     #[inline(always)]

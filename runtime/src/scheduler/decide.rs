@@ -76,6 +76,28 @@ impl Choices {
 }
 
 impl Scheduler {
+    /// A blind execution says so in its schedule, so that a replay is blind too.
+    pub(super) fn decide_on_blindness(&mut self, is_wanted: bool) {
+        const BLIND: Pick = Pick::Value(1);
+        if self.strategies.is_script() {
+            self.is_blind = self.follows_script(Place::OUTSET, BLIND);
+        } else {
+            self.is_blind = is_wanted && !self.is_steered() && !self.plan.check_progress;
+            if self.is_blind {
+                self.write_down(Place::OUTSET, BLIND);
+            } else {
+                self.observed_executions += 1;
+            }
+        }
+    }
+
+    /// Notes choices that a thread has passed on credit.
+    #[inline(always)]
+    pub(super) fn skip_choices(&mut self, choices: u32) {
+        self.choices.points += choices;
+        self.strategies.current().skip(choices);
+    }
+
     /// Says which thread runs instead of the one at `point`, if any.
     #[inline(always)]
     pub(crate) fn decide(&mut self, point: &Point) -> Option<ThreadId> {
@@ -92,7 +114,7 @@ impl Scheduler {
         if self.fairness.is_in_charge() {
             return if is_step { self.decide_fairly(point.place) } else { None };
         }
-        if is_step {
+        if is_step && !matches!(point.kind, PointKind::Call) {
             self.observe_site(point);
         }
         let others = self.ready.without(point.place.thread);
@@ -119,14 +141,14 @@ impl Scheduler {
     #[inline(always)]
     fn is_worth_a_choice(&mut self, point: &Point) -> bool {
         let slot = &mut self.slots[point.place.thread.index()];
-        let follows_boundary = slot.call_is_fresh;
+        let (follows_boundary, is_observed) = (slot.call_is_fresh, !self.is_blind);
         let worth = match point.kind {
             PointKind::Call | PointKind::Always => true,
             PointKind::Allocation { sampled } => sampled,
             PointKind::Aftermath => self.variation.fine || !cfg!(threadcheck),
             PointKind::Plain => self.sites.is_racy(point.site),
             PointKind::Atomic if self.variation.fine => true,
-            PointKind::Atomic if self.sites.seems_private(point.site) => false,
+            PointKind::Atomic if self.sites.seems_private(point.site, is_observed) => false,
             // The boundary has just offered the same choice, but did not know the target.
             PointKind::Atomic => {
                 slot.call_is_fresh = false;
@@ -168,7 +190,9 @@ impl Scheduler {
             self.time_out(next);
         }
         self.slots[point.place.thread.index()].preempted_at = Some(point.site);
-        if !cfg!(threadcheck) || !matches!(point.kind, PointKind::Atomic | PointKind::Call) {
+        if !self.is_blind
+            && (!cfg!(threadcheck) || !matches!(point.kind, PointKind::Atomic | PointKind::Call))
+        {
             // No access shows what this switch changed, so count it as a change itself.
             let Place { label, position, .. } = point.place;
             self.add_to_path(blend(blend(label.into(), position), self.outcome.path));
@@ -229,8 +253,7 @@ impl Scheduler {
 
     /// Says whether a script has this decision next for this place, and if so, takes it.
     pub(super) fn follows_script(&mut self, place: Place, pick: Pick) -> bool {
-        let follows =
-            self.strategies.kind == Kind::Script && self.strategies.script.takes(place, pick);
+        let follows = self.strategies.is_script() && self.strategies.script.takes(place, pick);
         if follows {
             self.write_down(place, pick);
         }

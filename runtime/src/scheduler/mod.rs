@@ -5,8 +5,10 @@ mod clock;
 mod contention;
 mod decide;
 mod fairness;
+mod granting;
 mod modelling;
 mod observe;
+mod phases;
 mod record;
 mod steering;
 mod variation;
@@ -19,12 +21,13 @@ pub(crate) use observe::Seen;
 use crate::carrier::Carriers;
 use crate::context::Context;
 use crate::dice::{Dice, blend};
-use crate::memory::{Exemptions, Locations, Model, Quarantine, Sites};
+use crate::memory::{Exemptions, FamiliarSites, Locations, Model, Quarantine, Sites, Spares};
 use crate::strategy::{Kind, Strategies};
 use crate::thread_id::MAX_THREADS;
 use crate::{Job, Outcome, Plan, PointCounts, Policy, ThreadId, ThreadSet, Wait};
 use std::any::Any;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// What the scheduler knows of one thread.
 pub(crate) struct Slot {
@@ -93,13 +96,16 @@ pub(crate) struct Scheduler {
     pub(crate) job_panic: Option<Box<dyn Any + Send>>,
 
     pub(crate) executions: u64,
-    pub(crate) phases: u64,
-    pub(crate) in_phase: bool,
+    pub(crate) phases: phases::Phases,
     /// Counts steps, over all executions. It stamps accesses, and shows the watchdog a pulse.
     pub(crate) stamp: u64,
-    phase_began: u64,
     /// Whether only one thread has had any part in this phase.
     is_solo: bool,
+    /// See [`Plan::is_blind`].
+    is_blind: bool,
+    grants_credit: bool,
+    /// Counts the executions that were not blind.
+    observed_executions: u64,
     /// Whether the holder of the turn is in a system call of ours, which is no stall.
     pub(crate) excused: bool,
     pub(crate) timed_out: bool,
@@ -116,6 +122,7 @@ pub(crate) struct Scheduler {
     locations: Locations,
     sites: Sites,
     pub(crate) quarantine: Quarantine,
+    pub(crate) spares: Spares,
     pub(crate) model: Model,
     pub(crate) exemptions: Exemptions,
     finished_calls: u64,
@@ -148,11 +155,12 @@ impl Scheduler {
             outcome,
             job_panic: None,
             executions: 0,
-            phases: 0,
-            in_phase: false,
+            phases: phases::Phases::default(),
             stamp: 0,
-            phase_began: 0,
             is_solo: false,
+            is_blind: false,
+            grants_credit: false,
+            observed_executions: 0,
             excused: false,
             timed_out: false,
             served_until: 0,
@@ -166,6 +174,7 @@ impl Scheduler {
             locations: Locations::default(),
             sites: Sites::default(),
             quarantine: Quarantine::default(),
+            spares: Spares::default(),
             model: Model::default(),
             exemptions: Exemptions::default(),
             finished_calls: 0,
@@ -182,7 +191,7 @@ impl Scheduler {
         self.dice = Dice::new(plan.seed);
         self.variation = variation::Variation::new(plan);
         let length = self.choices.begin(self.variation.fine);
-        self.strategies.begin(plan.policy, length, &mut self.dice);
+        self.strategies.begin(plan, length, &mut self.dice);
         self.clock.begin();
         self.locations.clear();
         self.begin_model();
@@ -199,43 +208,15 @@ impl Scheduler {
         outcome.finding = None;
         outcome.exact = !self.parallel;
         outcome.points = PointCounts::default();
-        outcome.path = 0;
+        (outcome.path, outcome.virtual_time) = (0, Duration::ZERO);
         outcome.stale = false;
         outcome.precedence.clear();
         outcome.discoveries = crate::Discoveries::default();
+        self.decide_on_blindness(plan.is_blind);
     }
 
-    #[inline(always)]
-    fn enter_phase(&mut self) {
-        self.phases += 1;
-        self.in_phase = true;
-        self.stamp += 1;
-        self.phase_began = self.stamp;
-        self.tell_model(Model::begin_phase);
-        self.fairness.note_progress();
-    }
-
-    /// Starts a last phase, in which spawned threads may finish.
-    pub(crate) fn begin_draining(&mut self) {
-        self.enter_phase();
-        (self.draining, self.is_solo) = (true, false);
-    }
-
-    pub(crate) fn begin_phase(&mut self, job: &Arc<dyn Job>, threads: ThreadSet) {
-        self.enter_phase();
-        for thread in threads.iter() {
-            let slot = &mut self.slots[thread.index()];
-            slot.job = Some(Arc::clone(job));
-            slot.stall_is_ours = false;
-            (slot.wait, slot.preempted_at, slot.call_is_fresh) = (Wait::Briefly, None, false);
-        }
-        self.busy = self.busy.union(threads);
-        self.is_solo = !self.busy.union(self.spawned).has_several();
-        if self.parallel {
-            self.loose = self.loose.union(threads);
-        } else {
-            self.ready = self.ready.union(threads);
-        }
+    pub(crate) fn familiar_sites(&self) -> FamiliarSites {
+        self.sites.familiar()
     }
 
     #[inline(always)]
@@ -266,21 +247,38 @@ impl Scheduler {
     }
 
     /// Ends the thread's current call, as far as progress and the order of calls go.
+    #[inline(always)]
     pub(crate) fn end_call(&mut self, me: &Context) {
-        let call = blend(me.own.label.get().into(), me.id.0.into());
-        self.finished_calls = self.finished_calls.wrapping_add(call);
-        self.fairness.note_progress();
-        self.clock.note_progress();
+        if self.follows_path() {
+            let call = blend(me.own.label.get().into(), me.id.0.into());
+            self.finished_calls = self.finished_calls.wrapping_add(call);
+        }
+        self.note_progress();
         self.tell_model(|model| model.end_call(me.id));
     }
 
+    #[inline(always)]
+    fn note_progress(&mut self) {
+        self.fairness.note_progress();
+        self.clock.note_progress();
+    }
+
+    /// Whether the order of calls goes into the path. A thread that is alone has only one.
+    #[inline(always)]
+    fn follows_path(&self) -> bool {
+        !(self.is_solo || self.is_blind)
+    }
+
+    #[inline(always)]
     pub(crate) fn begin_call(&mut self, me: &Context) {
         let label = me.own.label.get();
         if self.model.is_on() {
             let precedence = &mut self.outcome.precedence;
             self.model.begin_call(me.id, label, |earlier| precedence.push((earlier, label)));
         }
-        self.add_to_path(blend(label.into(), self.finished_calls));
+        if self.follows_path() {
+            self.add_to_path(blend(label.into(), self.finished_calls));
+        }
     }
 
     #[inline(always)]
@@ -307,6 +305,7 @@ impl Scheduler {
         self.spent_ids = self.spent_ids.with(id);
         self.spawned = self.spawned.with(id);
         self.is_solo = false;
+        self.review_credit();
         self.slots[id.index()] = Slot::default();
         Some(id)
     }

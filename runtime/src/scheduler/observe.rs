@@ -42,10 +42,13 @@ impl Scheduler {
         if seen.wrote && !self.blocked.is_empty() {
             self.own_up_to_change(seen.address);
         }
+        if self.is_blind_at(point.place) {
+            return None;
+        }
         let location = self.locations.at(seen.address);
         let touch = Touch::new(thread, self.stamp, point.site);
         let (sites, discoveries) = (&mut self.sites, &mut self.outcome.discoveries);
-        location.touch(touch, seen.wrote, self.phase_began, |rival| {
+        location.touch(touch, seen.wrote, self.phases.began, |rival| {
             if sites.note_conflict(rival.site, touch.site) {
                 discoveries.conflict = Some(point.place.label);
             }
@@ -70,7 +73,8 @@ impl Scheduler {
     pub(super) fn probes(&self) -> bool {
         const EARLY: u64 = 64;
         const PERIOD: u64 = 13;
-        cfg!(threadcheck) && (self.executions <= EARLY || self.executions.is_multiple_of(PERIOD))
+        let count = self.observed_executions;
+        cfg!(threadcheck) && !self.is_blind && (count <= EARLY || count.is_multiple_of(PERIOD))
     }
 
     /// Notes a plain access. If it conflicts with another, and one of the two threads has not
@@ -87,7 +91,7 @@ impl Scheduler {
         }
         let touch = Touch::new(point.place.thread, self.stamp, point.site);
         let (slots, sites) = (&self.slots, &mut self.sites);
-        self.locations.at(address).touch(touch, wrote, self.phase_began, |rival| {
+        self.locations.at(address).touch(touch, wrote, self.phases.began, |rival| {
             let since = |thread: ThreadId| slots[thread.index()].last_synchronised >= rival.stamp();
             if !(since(rival.thread()) && since(touch.thread())) {
                 sites.mark_racy(rival.site);

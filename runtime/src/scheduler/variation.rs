@@ -3,6 +3,9 @@
 use crate::Plan;
 use crate::dice::{Chance, Dice, blend};
 
+const EARLY_TIMEOUTS: [Chance; 4] = Chance::of_each([0.0, 1.0 / 64.0, 1.0 / 16.0, 0.25]);
+const STALENESS: [Chance; 4] = Chance::of_each([1.0 / 16.0, 0.25, 0.5, 1.0]);
+
 pub(crate) struct Variation {
     /// Whether to use every point, even those that matter only next to code that hooks cannot
     /// see: after an atomic operation, at an allocation, at memory that seems private.
@@ -42,10 +45,8 @@ impl Variation {
             avoids_contention: bits >> 11 & 7 != 0,
             heeds_plain_races: bits & 1 == 0,
             spin_tolerance: [4, 4, 4, 4, 4, 32, 32, 256][(bits >> 4 & 7) as usize],
-            early_timeout: Chance::of(
-                [0.0, 1.0 / 64.0, 1.0 / 16.0, 0.25][(bits >> 7 & 3) as usize],
-            ),
-            staleness: Chance::of([1.0 / 16.0, 0.25, 0.5, 1.0][(bits >> 9 & 3) as usize]),
+            early_timeout: EARLY_TIMEOUTS[(bits >> 7 & 3) as usize],
+            staleness: STALENESS[(bits >> 9 & 3) as usize],
             allocation_rate: plan.allocation_rate.unwrap_or(usual_rate),
             words_to_sample: 0,
             dice: Dice::new(bits),
@@ -56,6 +57,12 @@ impl Variation {
 impl super::Scheduler {
     /// Counts down the words of an allocation, and says whether one of them is a sample.
     pub(crate) fn samples_allocation(&mut self, size: usize) -> bool {
+        // Alone, a thread may allocate on credit, which must not change what the dice give later.
+        if self.is_solo && !self.is_steered() {
+            let is_counted = self.variation.allocation_rate > 0.0;
+            self.outcome.points.allocations += u64::from(is_counted);
+            return is_counted;
+        }
         let Variation { allocation_rate: rate, words_to_sample: left, .. } = &mut self.variation;
         if *left == 0 {
             *left = self.dice.trials_until(*rate);

@@ -5,8 +5,9 @@ use crate::Policy;
 use crate::dice::Dice;
 
 /// `None` stands for the straggler, which is too narrow to be a policy of its own.
-pub(super) fn pick(dice: &mut Dice) -> Option<Policy<'static>> {
-    Some(match dice.below(8) {
+pub(super) fn pick(is_blind: bool, dice: &mut Dice) -> Option<Policy<'static>> {
+    // Partial-order sampling must see every point, so it gains little from being blind.
+    Some(match dice.below(if is_blind { 6 } else { 8 }) {
         0..2 => Policy::RandomWalk { switch_rate: None },
         2..4 => Policy::Pct { depth: None },
         4..6 => return None,

@@ -11,7 +11,23 @@ mod straggler;
 use crate::dice::Dice;
 use crate::schedule::Place;
 use crate::scheduler::Point;
-use crate::{Policy, ThreadId, ThreadSet};
+use crate::{Plan, Policy, ThreadId, ThreadSet};
+
+/// For how long a strategy will leave the running thread alone, while the others stay as they are.
+#[derive(Clone, Copy)]
+pub(crate) struct Stay {
+    pub(crate) choices: u32,
+    /// Whether those may be the boundaries of calls.
+    pub(crate) passes_calls: bool,
+}
+
+impl Stay {
+    pub(crate) const FOR_GOOD: Option<Self> = Self::of(u32::MAX);
+
+    const fn of(choices: u32) -> Option<Self> {
+        Some(Self { choices, passes_calls: true })
+    }
+}
 
 /// One way to schedule. The scheduler only asks where there is a choice.
 pub(crate) trait Strategy {
@@ -20,6 +36,14 @@ pub(crate) trait Strategy {
 
     /// Picks one of `ready`, because the thread at `place` cannot go on.
     fn successor(&mut self, place: Place, ready: ThreadSet, dice: &mut Dice) -> ThreadId;
+
+    /// Looks ahead, if it can do that without seeing each point.
+    fn stay(&mut self, _thread: ThreadId, _others: ThreadSet) -> Option<Stay> {
+        None
+    }
+
+    /// Hears how many of the choices of its [`Stay`] have gone by.
+    fn skip(&mut self, _choices: u32) {}
 
     /// Hears that a thread spins, and so should let the others run for a while.
     fn demote(&mut self, _thread: ThreadId) {}
@@ -56,36 +80,37 @@ pub(crate) struct Strategies {
 
 impl Strategies {
     /// `length` is a guess at the number of points at which the execution will have a choice.
-    pub(crate) fn begin(&mut self, policy: Policy<'_>, length: u32, dice: &mut Dice) {
+    pub(crate) fn begin(&mut self, plan: &Plan<'_>, length: u32, dice: &mut Dice) {
+        let policy = match plan.policy {
+            Policy::Mix => mix::pick(plan.is_blind, dice),
+            policy => Some(policy),
+        };
         self.kind = match policy {
-            Policy::Mix => match mix::pick(dice) {
-                Some(policy) => return self.begin(policy, length, dice),
-                None => {
-                    self.straggler.begin(dice);
-                    Kind::Straggler
-                }
-            },
-            Policy::Serial | Policy::Parallel => {
+            None | Some(Policy::Mix) => {
+                self.straggler.begin(dice);
+                Kind::Straggler
+            }
+            Some(Policy::Serial | Policy::Parallel) => {
                 self.script.begin(&[]);
                 Kind::Script
             }
-            Policy::Script(schedule) => {
+            Some(Policy::Script(schedule)) => {
                 self.script.begin(&schedule.decisions);
                 Kind::Script
             }
-            Policy::RandomWalk { switch_rate } => {
+            Some(Policy::RandomWalk { switch_rate }) => {
                 self.random_walk.begin(switch_rate, length, dice);
                 Kind::RandomWalk
             }
-            Policy::Pct { depth } => {
+            Some(Policy::Pct { depth }) => {
                 self.pct.begin(depth, length, dice);
                 Kind::Pct
             }
-            Policy::PartialOrder => {
+            Some(Policy::PartialOrder) => {
                 self.partial_order.begin();
                 Kind::PartialOrder
             }
-            Policy::Exhaustive => {
+            Some(Policy::Exhaustive) => {
                 self.exhaustive.is_executing = true;
                 self.script.begin(&[]);
                 Kind::Exhaustive
@@ -96,6 +121,11 @@ impl Strategies {
     /// Makes the rest of an exhaustive execution serial.
     pub(crate) fn coast(&mut self) {
         self.kind = Kind::Script;
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_script(&self) -> bool {
+        matches!(self.kind, Kind::Script)
     }
 
     pub(crate) fn has_script(&self) -> bool {

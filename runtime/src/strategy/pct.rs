@@ -4,7 +4,7 @@
 //! the running thread drops below all others. A bug that needs `depth` orderings among `n` threads
 //! and `k` points shows with a chance of at least `1 / (n * k^(depth - 1))`.
 
-use super::Strategy;
+use super::{Stay, Strategy};
 use crate::dice::Dice;
 use crate::schedule::Place;
 use crate::scheduler::Point;
@@ -64,6 +64,21 @@ impl Strategy for Pct {
 
     fn successor(&mut self, _place: Place, ready: ThreadSet, dice: &mut Dice) -> ThreadId {
         self.highest(ready, dice)
+    }
+
+    fn stay(&mut self, thread: ThreadId, others: ThreadSet) -> Option<Stay> {
+        let own = self.priorities[thread.index()];
+        let is_highest = others.with(thread).difference(self.ranked).is_empty()
+            && others.iter().all(|other| self.priorities[other.index()] < own);
+        match self.changes.last() {
+            _ if !is_highest => Stay::of(0),
+            Some(change) => Stay::of(change.saturating_sub(self.points)),
+            None => Stay::FOR_GOOD,
+        }
+    }
+
+    fn skip(&mut self, choices: u32) {
+        self.points += choices;
     }
 
     fn demote(&mut self, thread: ThreadId) {

@@ -4,8 +4,8 @@
 //! fail, or changes a value and changes it back between two of its loads. Such a schedule has many
 //! preemptions, so the other strategies are slow to hit on it.
 
-use super::Strategy;
-use crate::dice::{Chance, Dice};
+use super::{Stay, Strategy};
+use crate::dice::{Chance, Countdown, Dice};
 use crate::schedule::Place;
 use crate::scheduler::{Point, PointKind};
 use crate::{ThreadId, ThreadSet};
@@ -13,8 +13,10 @@ use crate::{ThreadId, ThreadSet};
 #[derive(Default)]
 pub(super) struct Straggler {
     straggler: Option<ThreadId>,
-    /// The chance that it is preempted at a point.
-    pause: Chance,
+    /// Says at which of its points it is preempted.
+    pause: Countdown,
+    /// Whether the last [`Stay`] was its own.
+    is_running: bool,
     /// The chance that it goes on when another thread comes to a call.
     resume: Chance,
     started: ThreadSet,
@@ -25,8 +27,8 @@ pub(super) struct Straggler {
 impl Straggler {
     pub(super) fn begin(&mut self, dice: &mut Dice) {
         (self.straggler, self.started, self.is_newcomer) = (None, ThreadSet::EMPTY, false);
-        self.pause = Chance::of([0.8, 0.5, 0.25, 0.1][dice.below(4) as usize]);
-        self.resume = Chance::of([1.0, 0.7, 0.4, 0.15][dice.below(4) as usize]);
+        self.pause = Countdown::new([0.8, 0.5, 0.25, 0.1][dice.below(4) as usize], dice);
+        self.resume = const { Chance::of_each([1.0, 0.7, 0.4, 0.15]) }[dice.below(4) as usize];
     }
 
     fn hand_to(&mut self, thread: ThreadId) -> ThreadId {
@@ -41,7 +43,7 @@ impl Strategy for Straggler {
         let me = point.place.thread;
         let straggler = *self.straggler.get_or_insert(me);
         if me == straggler {
-            return if dice.happens(self.pause) { self.hand_to(dice.one_of(others)) } else { me };
+            return if self.pause.happens(dice) { self.hand_to(dice.one_of(others)) } else { me };
         }
         if point.kind != PointKind::Call || std::mem::take(&mut self.is_newcomer) {
             return me;
@@ -58,5 +60,19 @@ impl Strategy for Straggler {
         };
         self.straggler.get_or_insert(next);
         self.hand_to(next)
+    }
+
+    fn stay(&mut self, thread: ThreadId, _others: ThreadSet) -> Option<Stay> {
+        self.is_running = self.straggler? == thread;
+        match self.is_running {
+            true => Stay::of(self.pause.failures_ahead),
+            false => Some(Stay { choices: u32::MAX, passes_calls: false }),
+        }
+    }
+
+    fn skip(&mut self, choices: u32) {
+        if self.is_running {
+            self.pause.skip(choices);
+        }
     }
 }

@@ -10,6 +10,8 @@ mod atomics;
 #[cfg(shadowing)]
 mod blocking;
 #[cfg(threadcheck)]
+mod credit;
+#[cfg(threadcheck)]
 mod heap;
 #[cfg(shadowing)]
 mod spawning;

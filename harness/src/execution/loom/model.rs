@@ -214,14 +214,7 @@ impl Performance {
     fn perform(&self, share: &Share, is_parallel: bool) {
         let (stage, kept) = (&*self.stage, &self.belongings[share.thread.index()]);
         let is_timed = is_parallel && stage.program.loom.is_some_and(|terms| terms.is_judged);
-        let structure = stage.props.lock().structure.clone();
-        let mut actor = Actor {
-            stage,
-            thread: share.thread,
-            manner: self.manner,
-            structure,
-            belongings: kept.take(),
-        };
+        let mut actor = Actor::new(stage, share.thread, self.manner, kept.take());
         if is_timed {
             self.real_time.fetch_add(1, AcqRel);
         }

@@ -59,7 +59,7 @@ pub(super) unsafe extern "C" fn realloc(old: *mut u8, size: usize, caller: usize
     // Always move, so that a pointer into the old block is caught.
     // SAFETY: the signature is libc's.
     let new =
-        hook.allocate(size, Reuse::Never, || unsafe { next!(malloc(size: usize) -> *mut u8) });
+        hook.allocate(size, Reuse::OfSpares, || unsafe { next!(malloc(size: usize) -> *mut u8) });
     if !new.is_null() {
         // SAFETY: `old` is a live block, or one that is held back; `new` is another, of `size` bytes.
         unsafe {

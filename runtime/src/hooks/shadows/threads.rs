@@ -145,6 +145,7 @@ unsafe extern "C" fn finish(context: *mut c_void) {
         me.shared.leaked.fetch_sub(1, Ordering::Relaxed);
         return;
     };
+    scheduler.settle(&me);
     scheduler.read_back_last_write();
     scheduler.end_call(&me);
     scheduler.tell_model(|model| model.end_thread(me.id));
