@@ -2,6 +2,7 @@ use crate::rig::*;
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Condvar, Mutex, OnceLock, RwLock, mpsc};
+use std::time::SystemTime;
 use threadcheck_runtime::*;
 
 fn lock_both(locks: &[Mutex<()>; 2], first: usize) {
@@ -160,29 +161,87 @@ fn a_pthread_mutex_blocks_without_the_watchdog() {
     assert_eq!(rig.execute(hasty(0), Pthread::new(), relock).0, Ending::Blocked);
 }
 
+impl Pthread {
+    fn signal(&self) {
+        // SAFETY: the condition is initialised.
+        unsafe { libc::pthread_cond_signal(self.condition.get()) };
+    }
+
+    fn await_count(&self) {
+        self.locked(|| {
+            while self.count.load(SeqCst) == 0 {
+                // SAFETY: both objects are initialised, and the mutex is held.
+                unsafe { libc::pthread_cond_wait(self.condition.get(), self.mutex.get()) };
+            }
+        });
+    }
+}
+
+/// At least one schedule in 20 loses the wake-up, so a fresh seed would miss with a chance of 4e-5.
 #[test]
-fn a_pthread_condition_variable_is_left_to_the_watchdog() {
-    let mut rig = Rig::new(2);
-    for seed in 0..20 {
-        rig.finish(seeded(seed), Pthread::new(), |state, thread| {
+fn a_pthread_condition_can_lose_a_wakeup_only_without_its_mutex() {
+    for takes_mutex in [true, false] {
+        let mut rig = Rig::new(2);
+        let body = move |state: &Pthread, thread| match (thread, takes_mutex) {
+            (0, _) => state.await_count(),
+            (_, true) => state.locked(|| (state.count.store(1, SeqCst), state.signal()).1),
+            (_, false) => (state.count.store(1, SeqCst), state.signal()).1,
+        };
+        let is_lost = (0..200).any(|seed| {
+            let ending = rig.execute(hasty(seed), Pthread::new(), body).0;
+            assert!(rig.outcome().exact);
+            ending == Ending::Blocked
+        });
+        assert_eq!(is_lost, !takes_mutex);
+    }
+}
+
+#[test]
+fn a_wait_on_a_pthread_condition_times_out_in_virtual_time() {
+    let mut rig = Rig::new(1);
+    rig.finish(seeded(0), Pthread::new(), |state, _| {
+        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap();
+        let time = libc::timespec { tv_sec: now.as_secs() as i64 + 3600, tv_nsec: 0 };
+        state.locked(|| {
+            let (condition, mutex) = (state.condition.get(), state.mutex.get());
             // SAFETY: both objects are initialised, and the mutex is held.
-            state.locked(|| unsafe {
-                state.count.fetch_add(thread, SeqCst);
-                libc::pthread_cond_signal(state.condition.get());
-                while state.count.load(SeqCst) == 0 {
-                    libc::pthread_cond_wait(state.condition.get(), state.mutex.get());
-                }
+            let result = unsafe { libc::pthread_cond_timedwait(condition, mutex, &time) };
+            assert_eq!(result, libc::ETIMEDOUT);
+        });
+    });
+    assert!(rig.outcome().virtual_time.as_secs() > 3500);
+}
+
+#[test]
+fn a_pthread_condition_links_our_threads_with_others() {
+    for (seed, ours_waits) in (0..6).zip([true, false].into_iter().cycle()) {
+        let state = std::sync::Arc::new(Pthread::new());
+        let play = |state: &Pthread, waits: bool| match waits {
+            true => state.await_count(),
+            false => state.locked(|| (state.count.store(1, SeqCst), state.signal()).1),
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_millis(if ours_waits {
+                    5
+                } else {
+                    0
+                }));
+                play(&state, !ours_waits);
             });
+            Rig::new(1)
+                .finish(seeded(seed), state.clone(), move |state, _| play(state, ours_waits));
         });
     }
 }
 
 #[test]
 fn allocations_are_sampled_per_word() {
-    let mut rig = Rig::new(1);
+    // A thread that is alone draws no samples.
+    let mut rig = Rig::new(2);
     let mut samples = |rate, words: usize| {
         rig.finish(Plan { allocation_rate: Some(rate), ..seeded(3) }, (), move |(), _| {
-            (0..2000).for_each(|_| drop(std::hint::black_box(Vec::<usize>::with_capacity(words))));
+            (0..1000).for_each(|_| drop(std::hint::black_box(Vec::<usize>::with_capacity(words))));
         });
         rig.outcome().points.allocations
     };

@@ -4,6 +4,7 @@
 //! unless user code called it. Calls from shared libraries are always forwarded: libc may hold its
 //! own locks then.
 
+mod conditions;
 mod futex;
 mod heap;
 mod random;
@@ -24,6 +25,10 @@ super::entry_points! { "threadcheck_shadows", ".weak":
     ["syscall"] "r11" => futex::syscall;
     ["pthread_mutex_lock"] "rsi" => futex::pthread_mutex_lock;
     ["pthread_mutex_unlock"] "rsi" => futex::pthread_mutex_unlock;
+    ["pthread_cond_wait"] "rdx" => conditions::pthread_cond_wait;
+    ["pthread_cond_timedwait"] "rcx" => conditions::pthread_cond_timedwait;
+    ["pthread_cond_signal"] "rsi" => conditions::pthread_cond_signal;
+    ["pthread_cond_broadcast"] "rsi" => conditions::pthread_cond_broadcast;
     ["sched_yield"] "rdi" => threads::sched_yield;
     ["sched_getcpu"] "rdi" => threads::sched_getcpu;
     ["pthread_create"] "r8" => threads::pthread_create;
@@ -50,11 +55,12 @@ impl Hook<'_> {
 
 /// Calls the definition of a libc function that ours hides.
 macro_rules! next {
-    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {{
+    ($name:ident $(@ $version:ident)? ($($argument:ident: $type:ty),*) -> $result:ty) => {{
         static ADDRESS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
         let mut address = ADDRESS.load(std::sync::atomic::Ordering::Relaxed);
         if address == 0 {
-            address = super::look_up(concat!(stringify!($name), "\0"), &ADDRESS);
+            let version = None$(.or(Some($version)))?;
+            address = super::look_up(concat!(stringify!($name), "\0"), version, &ADDRESS);
         }
         std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>(address)($($argument),*)
     }};
@@ -62,9 +68,18 @@ macro_rules! next {
 use next;
 
 #[cold]
-fn look_up(name: &'static str, cache: &std::sync::atomic::AtomicUsize) -> usize {
+fn look_up(
+    name: &'static str,
+    version: Option<&std::ffi::CStr>,
+    cache: &std::sync::atomic::AtomicUsize,
+) -> usize {
     // SAFETY: `next!` ends the name with a zero.
-    let address = unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()) } as usize;
+    let address = unsafe {
+        match version {
+            Some(version) => libc::dlvsym(libc::RTLD_NEXT, name.as_ptr().cast(), version.as_ptr()),
+            None => libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()),
+        }
+    } as usize;
     if address == 0 {
         std::process::abort();
     }
