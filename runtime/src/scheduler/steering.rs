@@ -124,8 +124,8 @@ impl Scheduler {
     }
 
     pub(crate) fn steer_execution(&mut self) {
-        let memory = self.plan.memory;
-        self.search().walk.begin(memory);
+        let plan = self.plan;
+        self.search().walk.begin(&plan);
     }
 
     pub(crate) fn steer_phase(&mut self, threads: ThreadSet) {

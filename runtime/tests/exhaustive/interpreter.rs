@@ -18,7 +18,7 @@ struct State {
     threads: Vec<Thread>,
     variables: [u16; VARIABLES],
     plain: u16,
-    is_locked: bool,
+    is_locked: [bool; VARIABLES],
     returned: Vec<(usize, usize)>,
     precedence: Precedence,
     last: usize,
@@ -41,7 +41,11 @@ pub(crate) fn interleave(program: &Program, bound: Option<u32>) -> Interleavings
             (0..program.0.len()).filter(|&it| next(it).is_some()).collect();
         let can_run = |&thread: &usize| match next(thread).map(|it| it.operation) {
             Some(Operation::Await) => state.variables[0] != 0,
-            Some(Operation::Locked) => state.threads[thread].stage > 0 || !state.is_locked,
+            Some(Operation::Locked(at)) => state.threads[thread].stage > 0 || !state.is_locked[at],
+            Some(Operation::Nested) => match state.threads[thread].stage {
+                stage @ (0 | 1) => !state.is_locked[usize::from(stage)],
+                _ => true,
+            },
             _ => true,
         };
         let enabled: Vec<usize> = unfinished.iter().copied().filter(can_run).collect();
@@ -100,16 +104,28 @@ impl State {
                 self.plain = value;
                 None
             }
-            Operation::TryLocked if thread.stage == 0 && self.is_locked => Some(99),
-            Operation::Locked | Operation::TryLocked => {
-                thread.stage = (thread.stage + 1) % 4;
-                self.is_locked = thread.stage != 0;
+            Operation::Nested => {
+                thread.stage = (thread.stage + 1) % 5;
                 match thread.stage {
-                    2 => thread.register = variables[1],
-                    3 => variables[1] = thread.register + 1,
+                    1 | 0 => self.is_locked[0] = thread.stage == 1,
+                    2 | 4 => self.is_locked[1] = thread.stage == 2,
+                    _ => (thread.register, variables[1]) = (variables[1], variables[1] + 1),
+                }
+                if thread.stage != 0 {
+                    return;
+                }
+                Some(thread.register)
+            }
+            Operation::TryLocked(at) if thread.stage == 0 && self.is_locked[at] => Some(99),
+            Operation::Locked(at) | Operation::TryLocked(at) => {
+                thread.stage = (thread.stage + 1) % 4;
+                self.is_locked[at] = thread.stage != 0;
+                match thread.stage {
+                    2 => thread.register = variables[at],
+                    3 => variables[at] = thread.register + 1,
                     _ => {}
                 }
-                if self.is_locked {
+                if self.is_locked[at] {
                     return;
                 }
                 Some(thread.register)

@@ -27,10 +27,12 @@ pub(crate) enum Operation {
     Write(u16),
     /// Spins until the first variable is not zero.
     Await,
-    /// Adds one to the second variable in two steps, holding a lock.
-    Locked,
+    /// Adds one to a variable in two steps, holding the lock of that number.
+    Locked(usize),
     /// The same, if the lock is free.
-    TryLocked,
+    TryLocked(usize),
+    /// Adds one to the second variable in one step, holding two locks.
+    Nested,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +53,7 @@ pub(crate) enum Dialect {
     Choices = 7,
     Plain = 10,
     Waiting = 13,
+    Locks = 20,
 }
 
 impl Program {
@@ -74,8 +77,11 @@ impl Program {
                 7 | 8 => Operation::Read,
                 9 => Operation::Write(value + 1),
                 10 if index > 0 => Operation::Await,
-                11 => Operation::TryLocked,
-                _ => Operation::Locked,
+                11 => Operation::TryLocked(1),
+                10 | 12..=15 => Operation::Locked(1),
+                16 => Operation::TryLocked(at),
+                17 => Operation::Nested,
+                _ => Operation::Locked(at),
             };
             let begins_call = thread.is_empty() || rng.random_ratio(1, 3);
             let is_conditional = !begins_call && rng.random_ratio(1, 3);
@@ -96,7 +102,7 @@ struct Machine {
     /// They share eight bytes, which must not make them conflict.
     variables: [AtomicU16; VARIABLES],
     plain: UnsafeCell<u16>,
-    lock: Mutex<()>,
+    locks: [Mutex<()>; VARIABLES],
     values: Log,
     /// Twice the index of a call at its beginning, and one more at its end.
     marks: Log,
@@ -108,9 +114,9 @@ unsafe impl Sync for Machine {}
 impl Machine {
     fn perform(&self, operation: Operation, register: u16) -> Option<u16> {
         let variables = &self.variables;
-        let increment = || {
-            let old = variables[1].load(SeqCst);
-            variables[1].store(old + 1, SeqCst);
+        let increment = |at: usize| {
+            let old = variables[at].load(SeqCst);
+            variables[at].store(old + 1, SeqCst);
             old
         };
         Some(match operation {
@@ -126,8 +132,15 @@ impl Machine {
             Operation::Await => {
                 std::iter::repeat_with(|| variables[0].load(SeqCst)).find(|&it| it != 0)?
             }
-            Operation::Locked => self.lock.lock().map(|_guard| increment()).ok()?,
-            Operation::TryLocked => self.lock.try_lock().map_or(99, |_guard| increment()),
+            Operation::Locked(at) => self.locks[at].lock().map(|_guard| increment(at)).ok()?,
+            Operation::TryLocked(at) => {
+                self.locks[at].try_lock().map_or(99, |_guard| increment(at))
+            }
+            Operation::Nested => {
+                let _outer = self.locks[0].lock();
+                let _inner = self.locks[1].lock();
+                variables[1].fetch_add(1, SeqCst)
+            }
             Operation::Store(at, value) => {
                 variables[at].store(value, SeqCst);
                 return None;

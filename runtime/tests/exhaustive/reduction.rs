@@ -73,6 +73,13 @@ fn locks_and_spin_loops_lose_no_outcome() {
 }
 
 #[test]
+fn passing_over_contended_locks_loses_no_outcome() {
+    compare(Dialect::Locks, 4, 60, UNTIMED);
+    compare(Dialect::Locks, 4, 40, TIMED);
+    compare(Dialect::Locks, 4, 30, Reach { preemptions: Some(1), ..UNTIMED });
+}
+
+#[test]
 fn a_bound_keeps_the_outcomes_within_it() {
     for preemptions in [0, 1, 2].map(Some) {
         compare(Dialect::Choices, 7, 30, Reach { preemptions, ..TIMED });

@@ -1,7 +1,9 @@
 //! The memory that an execution has touched at its stops.
 
 use super::footprint::{Access, Footprint, Location};
+use super::locks::{FREE, Tenure};
 use crate::dice::blend;
+use crate::memory;
 use crate::os;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -72,6 +74,9 @@ struct Word {
     address: usize,
     value: Option<u64>,
     is_hooked: bool,
+    /// Whether it was other than zero when the last stride ended.
+    is_taken: bool,
+    tenure: Tenure,
 }
 
 #[derive(Default)]
@@ -156,19 +161,52 @@ impl Locations {
             word.is_hooked |= is_hooked;
             return word.is_hooked;
         }
-        self.words.push(Word { address, value: os::peek(address, size_of::<u32>()), is_hooked });
+        let size = size_of::<u32>();
+        let value = match is_hooked {
+            // SAFETY: an atomic operation has just used it, or is about to.
+            true => Some(unsafe { memory::read_atomic(memory::Span { address, size }) }),
+            false => os::peek(address, size),
+        };
+        // This very stride may have taken it.
+        let (is_taken, tenure) = (false, Tenure::default());
+        self.words.push(Word { address, value, is_hooked, is_taken, tenure });
         is_hooked
     }
 
-    /// The words that have changed behind the hooks' back since the last look.
-    pub(super) fn unseen_writes(&mut self) -> Vec<Span> {
+    fn find_word(&self, address: usize) -> Option<&Word> {
+        self.words.iter().find(|word| word.address == address)
+    }
+
+    /// The last value seen in a word that is being watched.
+    pub(super) fn word(&self, address: usize) -> Option<u64> {
+        self.find_word(address)?.value
+    }
+
+    pub(super) fn tenure(&self, address: usize) -> Option<Tenure> {
+        self.find_word(address).map(|word| word.tenure)
+    }
+
+    /// Notes which words a stride has taken or given up, should they be mutexes.
+    pub(super) fn settle(&mut self, stride: usize) {
+        for word in &mut self.words {
+            match (word.is_taken, word.value != Some(FREE)) {
+                (false, true) => (word.is_taken, word.tenure.taken_in) = (true, Some(stride)),
+                (true, false) => (word.is_taken, word.tenure.freed_in) = (false, Some(stride)),
+                _ => {}
+            }
+        }
+    }
+
+    /// The words that have changed behind the hooks' back since the last look, each with its index.
+    /// Looking takes system calls, so it can be limited to some indices.
+    pub(super) fn unseen_writes(&mut self, only: Option<&[usize]>) -> Vec<(usize, Span)> {
         let mut changed = Vec::new();
-        for index in 0..self.words.len() {
+        for index in (0..self.words.len()).filter(|it| only.is_none_or(|only| only.contains(it))) {
             let Word { address, value, .. } = self.words[index];
             if let Some(now) = os::peek(address, size_of::<u32>()).filter(|&now| Some(now) != value)
             {
                 self.store(Span::word(address), now);
-                changed.push(Span::word(address));
+                changed.push((index, Span::word(address)));
             }
         }
         changed

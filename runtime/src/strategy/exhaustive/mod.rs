@@ -11,6 +11,7 @@
 mod clock;
 mod footprint;
 mod locations;
+mod locks;
 mod loops;
 mod plain;
 mod stops;

@@ -11,15 +11,19 @@ pub(super) struct Needs {
     pub(super) apart: bool,
     /// A stop after it, since precompiled code follows.
     pub(super) after: bool,
+    /// No start while its word is taken, since it locks one of std's mutexes.
+    pub(super) locks: bool,
     /// So many stops in a row at one value: it is a short loop, or no loop at all.
     pub(super) rounds: u32,
 }
 
 impl Needs {
-    const NOTHING: Self = Self { before: false, apart: false, after: false, rounds: 0 };
+    const NOTHING: Self =
+        Self { before: false, apart: false, after: false, locks: false, rounds: 0 };
     pub(super) const BEFORE: Self = Self { before: true, ..Self::NOTHING };
     pub(super) const APART: Self = Self { apart: true, ..Self::NOTHING };
     pub(super) const AFTER: Self = Self { after: true, ..Self::NOTHING };
+    pub(super) const LOCKS: Self = Self { locks: true, ..Self::NOTHING };
     const LEAST_ROUNDS: u32 = 2;
     pub(super) const MOST_ROUNDS: u32 = 6;
 
@@ -29,6 +33,7 @@ impl Needs {
             before,
             apart: self.apart | other.apart,
             after,
+            locks: self.locks | other.locks,
             rounds: self.rounds.max(other.rounds),
         }
     }

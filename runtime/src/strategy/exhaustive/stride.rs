@@ -39,6 +39,10 @@ pub(super) struct Stride {
     pub(super) hands_over: bool,
     /// How many of the walk's deeds came before the operation.
     pub(super) prelude: Option<usize>,
+    /// The mutex that its first operation has locked.
+    pub(super) locks: Option<usize>,
+    /// If its last operation may have found a mutex taken: the site, and the place if that is known.
+    pub(super) found_taken: Option<(u64, Option<u64>)>,
 }
 
 impl Stride {
@@ -54,6 +58,8 @@ impl Stride {
             yields: false,
             hands_over: false,
             prelude: None,
+            locks: None,
+            found_taken: None,
         }
     }
 }
@@ -63,7 +69,7 @@ impl Walk {
     pub(crate) fn arrive(&mut self, point: &Point) -> bool {
         let Point { place, kind, target, site } = *point;
         let runner = &mut self.runners[place.thread.index()];
-        runner.point = (kind, target, site);
+        (runner.point, runner.attempt) = ((kind, target, site), None);
         let is_starting = std::mem::take(&mut runner.is_starting);
         if kind == PointKind::Call {
             self.note_return(place.thread);
@@ -84,6 +90,7 @@ impl Walk {
                 true
             }
             (_, Target::Read(address) | Target::Write(address)) => {
+                self.foresee_attempt(place.thread, site, address);
                 self.arrive_at_operation(site, address)
             }
         }
@@ -113,6 +120,7 @@ impl Walk {
     }
 
     fn arrive_at_operation(&mut self, site: u64, address: usize) -> bool {
+        let is_locked_out = self.stride.as_ref().is_some_and(|it| self.is_locked_out(it.thread));
         let Some(stride) = &mut self.stride else { return false };
         let (runner, needs) = (&mut self.runners[stride.thread.index()], self.stops.at(site));
         // A name that is given before the stop holds in every branch from there.
@@ -136,6 +144,10 @@ impl Walk {
         }
         // The later a call begins, the more calls come before it, and the stricter the verdict.
         let joins_opening = stride.is_opening && !needs.apart && self.reach.reduces;
+        if joins_opening && is_locked_out {
+            self.locations.touch(Span::word(address), false, &mut stride.footprint);
+            return true;
+        }
         if joins_opening {
             stride.first_of_call = Some(site);
         }
@@ -179,14 +191,17 @@ impl Walk {
             Action::Fence { ordering } => self.note_ordering(ordering),
             Action::Load { address, size, ordering, .. }
             | Action::FailedExchange { address, size, ordering, .. } => {
+                self.note_attempt(action);
                 self.note_atomic(Span { address, size }, false, None, ordering);
             }
             Action::Store { address, size, value, ordering } => {
+                self.note_attempt(action);
                 self.note_atomic(Span { address, size }, true, Some(value), ordering);
             }
             Action::Update { address, size, old, new, ordering, .. } => {
                 // Only results tell a write of the same value from a read, and wide ones are cut.
                 let writes = old != new || size > size_of::<u64>() || self.models_orderings;
+                self.note_attempt(action);
                 self.note_atomic(Span { address, size }, writes, Some(new), ordering);
             }
             Action::Read { address, size, .. } => self.note_plain(Span { address, size }, false),
@@ -252,7 +267,7 @@ impl Walk {
         let Some(stride) = &mut self.stride else { return };
         self.locations.touch(word, true, &mut stride.footprint);
         if stride.operation.is_some_and(|(_, address)| address == word.address) {
-            return;
+            return self.note_slow_path(word);
         }
         stride.footprint.write(Location::PRECOMPILED);
         if let Some((site, _)) = stride.operation {
@@ -265,11 +280,14 @@ impl Walk {
 
     /// Ends the current stride, if there is one.
     pub(crate) fn end_stride(&mut self, standing: Standing) {
-        for word in self.locations.unseen_writes() {
-            self.note_unseen_write(word);
-        }
+        let known = self.stride.as_ref().and_then(|_| self.tree.replayed_writes());
+        let unseen = self.locations.unseen_writes(known);
+        unseen.iter().for_each(|&(_, word)| self.note_unseen_write(word));
         let Some(mut stride) = self.stride.take() else { return };
         let (thread, index) = (stride.thread, self.tree.stride());
+        self.tree.note_writes(unseen.into_iter().map(|(word, _)| word));
+        let tenure = stride.locks.and_then(|address| self.locations.tenure(address));
+        self.locations.settle(index);
         let woken = standing.ready.difference(stride.ready).without(thread);
         // Reading the clock moves it on, which may end a wait.
         let passed_a_deadline = !woken.intersection(standing.timed_out).is_empty();
@@ -292,7 +310,7 @@ impl Walk {
         let mut deeds = std::mem::take(&mut self.deeds);
         let (prelude, rest) = deeds.split_at(stride.prelude.unwrap_or(0));
         self.check_deeds(prelude, (thread, Moment::operation_of(index)), &clock);
-        self.tree.end_stride(stride.footprint, &mut clock, self.floor);
+        self.tree.end_stride(stride.footprint, &mut clock, self.floor, tenure);
         self.check_deeds(rest, (thread, Moment::end_of(index)), &clock);
         deeds.clear();
         self.deeds = deeds;

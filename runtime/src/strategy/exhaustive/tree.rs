@@ -10,6 +10,7 @@
 
 use super::clock::{Clock, Moment};
 use super::footprint::{Footprint, Location};
+use super::locks::Tenure;
 use crate::{ThreadId, ThreadSet};
 
 /// The threads that can take the next stride.
@@ -55,6 +56,8 @@ struct Node {
     thread: ThreadId,
     values: Vec<Value>,
     footprint: Footprint,
+    /// The words that precompiled code changed, by their index.
+    unseen_writes: Vec<usize>,
     clock: Clock,
 }
 
@@ -149,6 +152,7 @@ impl Tree {
             thread,
             values: Vec::new(),
             footprint: Footprint::default(),
+            unseen_writes: Vec::new(),
             clock: Clock::default(),
         };
         node.take(thread);
@@ -197,14 +201,36 @@ impl Tree {
         value.map(|value| value.picked).ok_or(DeadEnd::Diverged)
     }
 
+    /// What [`Self::note_writes`] was told, if the current stride has run before.
+    pub(super) fn replayed_writes(&self) -> Option<&[usize]> {
+        let is_known = self.stride() < self.replayed;
+        is_known.then(|| &self.nodes[self.stride()].unseen_writes[..])
+    }
+
+    pub(super) fn note_writes(&mut self, words: impl Iterator<Item = usize>) {
+        let stride = self.stride();
+        self.nodes[stride].unseen_writes = words.collect();
+    }
+
     /// Ends the current stride. `clock` covers what had to come before it could begin, and gains
-    /// all that it conflicts with, back to the stride `floor`.
-    pub(super) fn end_stride(&mut self, footprint: Footprint, clock: &mut Clock, floor: usize) {
+    /// all that it conflicts with, back to the stride `floor`. If it locks a mutex, `tenure` is the
+    /// last holder's.
+    pub(super) fn end_stride(
+        &mut self,
+        footprint: Footprint,
+        clock: &mut Clock,
+        floor: usize,
+        tenure: Option<Tenure>,
+    ) {
         let stride = self.stride();
         if stride < self.replayed {
             return clock.clone_from(&self.nodes[stride].clock);
         }
-        let mut rivals = Vec::new();
+        let Tenure { taken_in, freed_in } = tenure.unwrap_or_default();
+        let can_overtake = |&index: &usize| {
+            index >= floor && !clock.covers(self.nodes[index].thread, Moment::operation_of(index))
+        };
+        let (locker, mut rivals) = (taken_in.filter(can_overtake), Vec::new());
         for (index, earlier) in self.nodes[..stride].iter().enumerate().skip(floor).rev() {
             if !clock.covers(earlier.thread, Moment::operation_of(index))
                 && earlier.footprint.conflicts_with(&footprint)
@@ -212,6 +238,14 @@ impl Tree {
                 rivals.push(index);
                 clock.join(&earlier.clock);
             }
+        }
+        // It can come before the unlock only by coming before the lock. Under a bound, stopping at
+        // a mutex that is taken still saves a preemption.
+        if let Some(unlock) = rivals.iter().position(|&rival| Some(rival) == freed_in) {
+            if self.bound.is_none() {
+                rivals.remove(unlock);
+            }
+            rivals.extend(locker);
         }
         let node = &mut self.nodes[stride];
         clock.advance(node.thread, Moment::operation_of(stride));

@@ -3,6 +3,7 @@
 use super::clock::Clock;
 use super::footprint::Location;
 use super::locations::{Locations, Span};
+use super::locks::Attempt;
 use super::loops::{Parking, Visits};
 use super::plain::Traces;
 use super::stride::{Deed, Stride};
@@ -11,7 +12,7 @@ use super::{Coverage, Reach, Reservations, Stops, Tree};
 use crate::dice::blend;
 use crate::scheduler::{PointKind, Target};
 use crate::thread_id::MAX_THREADS;
-use crate::{Memory, ThreadId, ThreadSet};
+use crate::{Memory, Plan, ThreadId, ThreadSet};
 
 /// How often a call may time out although other threads could run.
 const EARLY_TIMEOUTS: u32 = 2;
@@ -36,6 +37,7 @@ pub(super) struct Runner {
     pub(super) point: (PointKind, Target, u64),
     /// The futex on which it blocked.
     pub(super) awaited: Option<usize>,
+    pub(super) attempt: Option<Attempt>,
     pub(super) is_blocked: bool,
     pub(super) parking: Parking,
     /// Whether it has been given a job, and has reached no point yet.
@@ -52,6 +54,7 @@ impl Runner {
     /// Prepares for a job, or a life.
     pub(super) fn reset(&mut self) {
         self.visits.clear();
+        self.attempt = None;
         (self.point, self.awaited, self.parking) = (Self::NOWHERE, None, Parking::No);
         (self.is_blocked, self.is_in_call, self.yields, self.timeouts) = (false, false, 0, 0);
     }
@@ -63,6 +66,7 @@ impl Default for Runner {
             clock: Clock::default(),
             point: Self::NOWHERE,
             awaited: None,
+            attempt: None,
             is_blocked: false,
             parking: Parking::No,
             is_starting: false,
@@ -86,6 +90,8 @@ pub(crate) struct Walk {
     /// Whether orderings mean something, and whether loads may be stale.
     pub(super) models_orderings: bool,
     pub(super) is_weak: bool,
+    /// Whether threads are kept from trying a mutex that is taken.
+    pub(super) skips_contention: bool,
     pub(super) runners: Vec<Runner>,
     /// The threads that have run.
     seen: ThreadSet,
@@ -106,13 +112,15 @@ pub(crate) struct Walk {
 }
 
 impl Walk {
-    pub(crate) fn begin(&mut self, memory: Memory) {
+    pub(crate) fn begin(&mut self, &Plan { memory, check_progress, .. }: &Plan<'_>) {
         self.runners.resize_with(MAX_THREADS, Runner::default);
         for thread in std::mem::take(&mut self.seen).iter() {
             self.runners[thread.index()].clock.clear();
         }
         self.models_orderings = memory != Memory::Sequential;
         self.is_weak = memory == Memory::Weak;
+        // That a call has to wait may be the very fault.
+        self.skips_contention = self.reach.reduces && !check_progress;
         self.locations.clear();
         self.deeds.clear();
         self.repeated.clear();
@@ -161,12 +169,15 @@ impl Walk {
         self.seen = self.seen.union(standing.ready);
         let is_parked =
             |thread: &ThreadId| self.runners[thread.index()].parking.holds(&self.locations);
-        let runnable: ThreadSet =
-            standing.ready.iter().filter(|thread| !is_parked(thread)).collect();
+        let awake: ThreadSet = standing.ready.iter().filter(|thread| !is_parked(thread)).collect();
+        let runnable: ThreadSet = awake.iter().filter(|&it| !self.is_locked_out(it)).collect();
         let timer =
             standing.timer.filter(|timer| self.runners[timer.index()].timeouts < EARLY_TIMEOUTS);
         self.reservations.timeouts |= timer != standing.timer && !runnable.is_empty();
         let mut enabled = timer.map_or(runnable, |timer| runnable.with(timer));
+        if enabled.is_empty() {
+            enabled = awake;
+        }
         let is_forced = enabled.is_empty();
         if is_forced {
             enabled = ThreadSet::only(standing.timer.or(standing.ready.next_after(last))?);
@@ -226,6 +237,10 @@ impl Walk {
     pub(crate) fn choose(&mut self, options: u32) -> Option<u32> {
         // A loop that could keep choosing a stale value, or a spurious failure, would never end.
         if self.stride.is_none() || self.is_repeating() {
+            return Some(0);
+        }
+        // On a stale value, locking a mutex only takes its slow path.
+        if self.stride.as_ref().is_some_and(|stride| self.wanted_lock(stride.thread).is_some()) {
             return Some(0);
         }
         let value = self.tree.choose(options);
