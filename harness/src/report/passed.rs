@@ -137,7 +137,8 @@ impl Report {
             warnings.push(format!("no two calls overlapped{advice}"));
         }
         if self.undecided > 0 {
-            warnings.push(format!("{} histories were too large to judge", self.undecided));
+            let subject = if self.undecided == 1 { "history was" } else { "histories were" };
+            warnings.push(format!("{} {subject} too large to judge", self.undecided));
         }
         if self.suspicions > 0 {
             warnings.push(format!(

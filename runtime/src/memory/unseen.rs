@@ -174,7 +174,7 @@ impl Model {
             let (address, released) = self.unseen.tokens[index];
             let too_old = index + MOST_TOKENS < self.unseen.tokens.len();
             let is_news = !self.causality.view(lane).clock.covers(&released);
-            if too_old || (is_news && os::peek(address, FUTEX) != Some(TOKEN)) {
+            if too_old || (is_news && os::peek_word(address, TOKEN) != Some(TOKEN)) {
                 self.take_token(index);
             }
         }
@@ -194,7 +194,7 @@ impl Model {
     fn look_again(&mut self, lane: Lane, address: usize) {
         if let Some(variable) = self.shadow.find_variable(address) {
             let known = self.shadow.variable(variable).stores.aged(0).value;
-            self.reconcile(lane, variable, os::peek(address, FUTEX).unwrap_or(!known));
+            self.reconcile(lane, variable, os::peek_word(address, known).unwrap_or(!known));
         }
     }
 

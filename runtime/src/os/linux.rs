@@ -69,6 +69,16 @@ pub(crate) fn peek(address: usize, size: usize) -> Option<u64> {
     (read == size as isize).then_some(value)
 }
 
+/// Reads a futex word that may no longer be mapped. It is several times as fast if `likely` is right.
+pub(crate) fn peek_word(address: usize, likely: u64) -> Option<u64> {
+    let compare = (libc::FUTEX_CMP_REQUEUE | libc::FUTEX_PRIVATE_FLAG) as usize;
+    let arguments = [address, compare, 0, 0, address, likely as usize];
+    // SAFETY: told to wake nobody and to move nobody, the kernel only checks the word and compares.
+    let is_right =
+        likely >> u32::BITS == 0 && unsafe { raw_syscall(libc::SYS_futex, arguments) } == 0;
+    if is_right { Some(likely) } else { peek(address, size_of::<u32>()) }
+}
+
 /// A hash of the return addresses on the current stack.
 pub(crate) fn stack_fingerprint() -> Option<u64> {
     type Visitor = extern "C" fn(*mut libc::c_void, &mut u64) -> libc::c_int;

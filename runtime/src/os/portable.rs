@@ -21,6 +21,10 @@ pub(crate) fn peek(_address: usize, _size: usize) -> Option<u64> {
     None
 }
 
+pub(crate) fn peek_word(_address: usize, _likely: u64) -> Option<u64> {
+    None
+}
+
 pub(crate) fn stack_fingerprint() -> Option<u64> {
     None
 }

@@ -33,6 +33,8 @@ fn increment(counter: &mut u64) -> u64 {
 #[test]
 fn a_mutex_is_taken_in_every_order() {
     let survey = logs(3, |counter: &Mutex<u64>, _| increment(&mut counter.lock().unwrap()));
+    // A few more learn where the mutex is locked. With contention, there would be hundreds.
+    assert!(survey.executions < 30, "{survey:?}");
     assert_eq!(survey.sound().len(), 6);
 }
 

@@ -203,7 +203,8 @@ impl Locations {
         let mut changed = Vec::new();
         for index in (0..self.words.len()).filter(|it| only.is_none_or(|only| only.contains(it))) {
             let Word { address, value, .. } = self.words[index];
-            if let Some(now) = os::peek(address, size_of::<u32>()).filter(|&now| Some(now) != value)
+            if let Some(now) =
+                os::peek_word(address, value.unwrap_or(0)).filter(|&now| Some(now) != value)
             {
                 self.store(Span::word(address), now);
                 changed.push((index, Span::word(address)));
