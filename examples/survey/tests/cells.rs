@@ -95,7 +95,7 @@ fn sharded_slab() {
         .using(&keys)
         .op("remove", |(slab, key)| slab.remove(key))
         .unchecked()
-        .using(&keys)
+        .taking(&keys) // Beside a `remove`, it is a finding.
         .op("take", |(slab, key)| slab.take(key))
         .check();
 }

@@ -37,6 +37,14 @@ fn async_lock_downgrade_wakes_no_reader() {
 }
 
 #[test]
+fn async_lock_semaphore_wakes_one_for_two_permits() {
+    let test = Test::new(|| async_lock::Semaphore::new(0))
+        .op_async("acquire", async |semaphore| semaphore.acquire().await.forget())
+        .op("add_permit", |semaphore| semaphore.add_permits(1));
+    confirm(LostWakeUp, 4, test);
+}
+
+#[test]
 fn concurrent_queue_force_push_reopens() {
     let test = Test::new(|| concurrent_queue::ConcurrentQueue::<u8>::bounded(2))
         .op("force_push", |queue| queue.force_push(0))

@@ -151,6 +151,7 @@ fn async_lock_rwlock() {
 
 #[test]
 fn async_lock_semaphore() {
+    // A second permit is a finding.
     let permits = Guards::new("p");
     Test::new(|| async_lock::Semaphore::new(1))
         .holding(&permits)
@@ -158,7 +159,6 @@ fn async_lock_semaphore() {
         .cancellable()
         .holding(&permits)
         .op("try_acquire", |semaphore| hold(semaphore.try_acquire()?))
-        .op_with("add_permits", 1..3usize, |semaphore, n| semaphore.add_permits(n))
         .op_release(&permits)
         .check();
 }

@@ -27,6 +27,7 @@ fn crossbeam_seg_queue() {
     .op("pop", |queue| queue.pop())
     .op("len", |queue| queue.len())
     .op("is_empty", |queue| queue.is_empty())
+    .spurious("false") // While a `pop` moves on to the next block.
     .check();
 }
 

@@ -111,14 +111,14 @@ fn the_replay_line_names_the_package_in_a_workspace() {
 /// Its `add` neither allocates nor blocks, so a plain build has no point inside it.
 #[cfg(threadcheck)]
 #[test]
-fn what_stress_found_in_a_plain_build_replays_here_with_a_trace() {
+fn what_stress_found_in_a_plain_build_replays_here_with_a_short_trace() {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
     let failure = Test::new(AtomicU32::default)
         .op_with("add", 0..10u32, |total, amount| total.store(total.load(SeqCst) + amount, SeqCst))
         .op("get", |total| total.load(SeqCst))
         .replay("tc1.wVDvP_ZFAQIAAAMBAAiAw5k2AAIACb_JuFECAAMBEAAAAKM.fd76d582e3")
         .expect_failure();
-    assert!(failure.to_string().contains("▶ preempted"), "{failure}");
+    assert!(failure.to_string().contains("with 1 preemption"), "{failure}");
 }
 
 #[test]
