@@ -74,7 +74,9 @@ fn undeclared_polling_is_a_livelock_with_a_hint() {
     let failure = test().shrink_time(Duration::ZERO).expect_failure();
     assert_eq!(failure.kind(), FailureKind::Livelock);
     assert!(prose(&failure).contains(".blocking()"), "{failure}");
-    test().blocking().unblock(|flag| flag.store(1, SeqCst)).check();
+    for threads in [1, 2] {
+        test().blocking().unblock(|flag| flag.store(1, SeqCst)).threads(threads).prefix(0).check();
+    }
 }
 
 /// Runs a test whose operation `wait` may block, and counts the threads that it ran on.

@@ -205,7 +205,7 @@ impl Scheduler {
         let Some(next) = self.next_to_time_out() else { return false };
         self.time_out(next);
         // A background thread may tick any number of times while a call sleeps.
-        if self.timed.intersection(self.busy).is_empty() {
+        if self.busy.contains(next) || self.timed.intersection(self.busy).is_empty() {
             self.fairness.timeouts += 1;
         }
         if self.fairness.timeouts > if self.is_hasty() { HASTY_TIMEOUTS } else { TIMEOUTS } {
