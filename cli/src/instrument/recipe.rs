@@ -16,8 +16,10 @@ const CFGS: &[&str] =
 /// The first `tsan` takes the atomics that have a hook. `atomic-expand` turns the rest (`fetch_max`, `fetch_min`) into
 /// loops for the second; run first, it would hide `fetch_sub(1) == 1` in an intrinsic. Plain accesses are hooked in
 /// functions that have an attribute, so `forceattrs` comes between the two, or they would be hooked twice.
-const UNOPTIMISED_PASSES: &[&str] =
-    &["-Cpasses=function(tsan) function(atomic-expand) forceattrs function(tsan)"];
+/// `sroa` only takes local variables out of memory: unoptimised code copies them about, at a hook for each copy.
+const UNOPTIMISED_PASSES: &[&str] = &[
+    "-Cpasses=function(tsan) function(atomic-expand) forceattrs function(sroa<preserve-cfg>) function(tsan)",
+];
 
 /// Every optimising pipeline begins with `forceattrs`, so it too must come between the two. The attribute then stops
 /// it from adding loads that the source does not have. This pipeline makes no tail calls, which would lose source lines.
