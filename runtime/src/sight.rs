@@ -26,6 +26,8 @@ pub struct Sight {
 pub enum SetupError {
     /// The command speaks this other version of the protocol.
     Mismatch(String),
+    /// `THREADCHECK_CARRIER` has this value.
+    UnknownCarrier(String),
     /// The library was built without the command.
     NotInstrumented,
     /// The library was built for the portable path.
@@ -43,6 +45,9 @@ impl fmt::Display for SetupError {
                  {PROTOCOL}: install the cargo-threadcheck that matches the library",
                 env!("CARGO_PKG_VERSION")
             ),
+            Self::UnknownCarrier(name) => {
+                write!(out, "THREADCHECK_CARRIER is `{name}`, but must be baton or borrowed")
+            }
             Self::NotInstrumented => write!(
                 out,
                 "{PROTOCOL_VARIABLE} is set, as by `cargo threadcheck`, but this program was built \
@@ -75,8 +80,20 @@ pub fn sight(probe: fn(&AtomicU32)) -> Result<Sight, SetupError> {
         _ if cfg!(threadcheck) && !cfg!(shadowing) => return Err(SetupError::Unsupported),
         _ => {}
     }
+    if let Some(name) = carrier_variable().filter(|name| name != "baton" && name != "borrowed") {
+        return Err(SetupError::UnknownCarrier(name));
+    }
     let sight = *SIGHT.get_or_init(|| look(probe));
     if cfg!(threadcheck) && !sight.atomics { Err(SetupError::HooksSilent) } else { Ok(sight) }
+}
+
+fn carrier_variable() -> Option<String> {
+    let name = std::env::var_os("THREADCHECK_CARRIER")?.to_string_lossy().trim().to_lowercase();
+    (!name.is_empty()).then_some(name)
+}
+
+pub(crate) fn wants_baton() -> bool {
+    carrier_variable().is_some_and(|name| name == "baton")
 }
 
 struct Probe(fn(&AtomicU32));

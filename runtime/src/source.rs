@@ -3,6 +3,7 @@
 //! This goes through std's `Backtrace` and its printed form. That needs no dependency, and is
 //! optimised even in a debug build, where a symbolising crate takes seconds.
 
+use crate::os::{self, Frames};
 use std::backtrace::Backtrace;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,7 +33,8 @@ enum Stack {
 
 #[derive(Default)]
 struct Known {
-    sites: BTreeMap<u64, Site>,
+    /// By the position of the stack.
+    sites: BTreeMap<usize, Vec<(Frames, Site)>>,
     stacks: Vec<Stack>,
 }
 
@@ -54,21 +56,22 @@ impl Stacks {
         self.capturing.load(Ordering::Relaxed)
     }
 
-    #[cold]
+    #[inline(never)]
     pub(crate) fn capture(&self) -> Site {
-        let fingerprint = crate::os::stack_fingerprint();
-        if let Some(&site) =
-            fingerprint.and_then(|key| self.known().sites.get(&key).copied()).as_ref()
+        let floor = os::stack_position();
+        if let Some(candidates) = self.known().sites.get(&floor)
+            && let Some(&(_, site)) = candidates.iter().find(|(frames, _)| frames.are_current())
         {
             return site;
         }
+        let frames = Frames::above(floor);
         self.capturing.store(true, Ordering::Relaxed);
         let stack = Stack::Captured(Backtrace::force_capture());
         self.capturing.store(false, Ordering::Relaxed);
         let mut known = self.known();
         let site = Site(known.stacks.len() as u32);
         known.stacks.push(stack);
-        known.sites.extend(fingerprint.map(|key| (key, site)));
+        known.sites.entry(floor).or_default().extend(frames.map(|frames| (frames, site)));
         site
     }
 
@@ -136,6 +139,8 @@ fn is_ours(line: &SourceLine) -> bool {
         checkout.is_some_and(|root| file.starts_with(&format!("{root}{name}/src/")))
             || file.contains(&format!("/threadcheck-{name}-"))
     })
+        // The harness calls user code through this, to keep a guard beside its structure.
+        || (is_downloaded(line) && file.contains("/self_cell-"))
 }
 
 pub(crate) fn is_downloaded(line: &SourceLine) -> bool {

@@ -46,9 +46,8 @@ impl Runtime {
     pub fn new(carrier: Carrier) -> Self {
         hooks::link();
         panics::install_hook();
-        let borrows = carrier == Carrier::Borrowed
-            && carrier::can_borrow()
-            && std::env::var_os("THREADCHECK_CARRIER").is_none_or(|name| name != "baton");
+        let borrows =
+            carrier == Carrier::Borrowed && carrier::can_borrow() && !crate::sight::wants_baton();
         let lends_controller =
             borrows && !hooks::scope::is_managed() && !CONTROLLER_IS_LENT.replace(true);
         let shared = Arc::new(Shared::new(Scheduler::new()));
@@ -168,7 +167,7 @@ impl Runtime {
             let (started, has_started) = std::sync::mpsc::channel::<()>();
             let serve = move || {
                 drop(started);
-                worker::serve(&context);
+                os::as_outermost_frame(&mut || worker::serve(&context));
             };
             self.pool[id.index()] = Some(worker::spawn_thread(os::THREAD_NAME, serve));
             self.started = self.started.with(id);

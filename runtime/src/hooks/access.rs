@@ -1,7 +1,7 @@
 //! What the scheduler does around each memory access of an instrumented build.
 
 use super::modelled::Manner;
-use super::scope::{self, Hook, relative};
+use super::scope::{Hook, relative};
 use crate::context::Context;
 use crate::memory::{Atomic, Effect, Operation, Span};
 use crate::scheduler::{Point, PointKind, Seen, Target};
@@ -76,30 +76,49 @@ impl Plain {
     }
 }
 
+/// After so many accesses with no other step, the scheduler hears of the thread anyway.
+const LONGEST_STRETCH: u64 = 1 << 14;
+
 /// The hottest hook by far. Most calls only count the access.
 #[inline(always)]
-pub(super) fn plain(access: Plain, caller: usize) {
-    /// After so many accesses with no other step, the scheduler hears of the thread anyway.
-    const LONGEST_STRETCH: u64 = 1 << 14;
-    let Some(me) = scope::active() else { return };
+pub(super) fn plain(me: &Context, access: Plain, caller: usize) {
     let position = me.own.position.get() + 1;
     me.own.position.set(position);
+    let Plain { address, size, writes } = access;
     if position.is_multiple_of(LONGEST_STRETCH) {
-        return end_stretch(access, caller);
+        end_stretch(address, size, writes, caller);
+    } else if needs_watching(me, address) {
+        watch_plain(address, size, writes, caller);
     }
-    let watched = me.own.watch_plain.get() && !is_private(me, access.address);
-    if watched || me.shared.freed.may_hold(access.address) {
-        watch_plain(access, caller);
+}
+
+/// Counts the two accesses of a copy, if that is all that they need.
+#[inline(always)]
+pub(super) fn count_copy(me: &Context, source: usize, target: usize) -> bool {
+    let position = me.own.position.get() + 2;
+    let is_dull = position % LONGEST_STRETCH > 1
+        && !needs_watching(me, source)
+        && !needs_watching(me, target);
+    if is_dull {
+        me.own.position.set(position);
     }
+    is_dull
+}
+
+#[inline(always)]
+fn needs_watching(me: &Context, address: usize) -> bool {
+    !is_private(me, address) && (me.own.watch_plain.get() || me.shared.freed.may_hold(address))
 }
 
 #[inline(always)]
 fn is_private(me: &Context, address: usize) -> bool {
-    (scope::stack_position()..me.own.private_below.get()).contains(&address)
+    (crate::os::stack_position()..me.own.private_below.get()).contains(&address)
 }
 
+/// Its arguments fit in registers, so that the hooks need no frame of their own.
 #[inline(never)]
-fn watch_plain(access: Plain, caller: usize) {
+fn watch_plain(address: usize, size: usize, writes: bool, caller: usize) {
+    let access = Plain { address, size, writes };
     let Some(hook) = Hook::enter() else { return };
     let stack = hook.stack();
     let Some(mut turn) = hook.scheduled_turn() else { return };
@@ -122,7 +141,7 @@ fn watch_plain(access: Plain, caller: usize) {
 
 /// Lets fairness and the watchdog see a thread that only touches plain memory.
 #[cold]
-fn end_stretch(access: Plain, caller: usize) {
+fn end_stretch(address: usize, size: usize, writes: bool, caller: usize) {
     if let Some(hook) = Hook::enter()
         && let Some(mut turn) = hook.scheduled_turn()
     {
@@ -130,7 +149,7 @@ fn end_stretch(access: Plain, caller: usize) {
         turn.offer(&hook.point(PointKind::Always, Target::Unknown, relative(caller)));
         hook.me.pass_milestone();
     }
-    watch_plain(access, caller);
+    watch_plain(address, size, writes, caller);
 }
 
 /// A volatile access is how code that predates atomics shares memory, so it is always a point.

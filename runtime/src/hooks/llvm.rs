@@ -4,6 +4,7 @@ use super::access::{self, Plain};
 use super::local::unless_inactive;
 use super::scope;
 use super::words::{Exchange, Load, Primitive, Store, Update, Word};
+use crate::context::Context;
 use crate::memory::{Atomic, Effect};
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{self, SeqCst};
@@ -129,7 +130,9 @@ extern "C" fn compiler_fence(order: u32) {
 }
 
 extern "C" fn plain<const SIZE: usize, const WRITES: bool>(address: usize, caller: usize) {
-    access::plain(Plain { address, size: SIZE, writes: WRITES }, caller);
+    if let Some(me) = scope::active() {
+        access::plain(me, Plain { address, size: SIZE, writes: WRITES }, caller);
+    }
 }
 
 extern "C" fn volatile<const SIZE: usize, const WRITES: bool>(address: usize, caller: usize) {
@@ -142,37 +145,58 @@ unsafe extern "C" fn copy(
     size: usize,
     caller: usize,
 ) -> *mut u8 {
-    if scope::active().is_some() {
-        note_copy(target as usize, source as usize, size, caller);
-    }
-    // SAFETY: this is the copy that the caller would have made.
-    unsafe {
-        if size == 16 {
-            // Unoptimised or not, code moves many pairs of words.
-            let pair = source.cast::<[MaybeUninit<u8>; 16]>().read();
-            target.cast::<[MaybeUninit<u8>; 16]>().write(pair);
-            return target;
-        }
-        libc::memmove(target.cast(), source.cast(), size).cast()
+    match scope::active() {
+        // SAFETY: this is the copy that the caller would have made.
+        Some(me) if size > 0 && !access::count_copy(me, source as usize, target as usize) => unsafe {
+            watch_copy(target, source, size, caller, me)
+        },
+        // SAFETY: as above.
+        _ => unsafe { move_bytes(target, source, size) },
     }
 }
 
+/// # Safety
+/// As for `memmove`.
 #[inline(never)]
-fn note_copy(target: usize, source: usize, size: usize, caller: usize) {
-    if size > 0 {
-        access::plain(Plain { address: source, size, writes: false }, caller);
-        // Another caller, so that the two halves are told apart.
-        access::plain(Plain { address: target, size, writes: true }, caller + 1);
+unsafe fn watch_copy(
+    target: *mut u8,
+    source: *const u8,
+    size: usize,
+    caller: usize,
+    me: &Context,
+) -> *mut u8 {
+    access::plain(me, Plain { address: source as usize, size, writes: false }, caller);
+    // Another caller, so that the two halves are told apart.
+    access::plain(me, Plain { address: target as usize, size, writes: true }, caller + 1);
+    // SAFETY: the caller's promise.
+    unsafe { move_bytes(target, source, size) }
+}
+
+/// # Safety
+/// As for `memmove`.
+#[inline(always)]
+unsafe fn move_bytes(target: *mut u8, source: *const u8, size: usize) -> *mut u8 {
+    type Half = [MaybeUninit<u8>; 16];
+    // SAFETY: the caller's promise. Both halves are within the block, and are read first.
+    unsafe {
+        // Most copies are of a few words, and not worth a call.
+        if !(16..=32).contains(&size) {
+            return libc::memmove(target.cast(), source.cast(), size).cast();
+        }
+        let (head, tail) =
+            (source.cast::<Half>().read(), source.add(size - 16).cast::<Half>().read());
+        target.cast::<Half>().write(head);
+        target.add(size - 16).cast::<Half>().write(tail);
     }
+    target
 }
 
 unsafe extern "C" fn fill(target: *mut u8, byte: u32, size: usize, caller: usize) -> *mut u8 {
-    if size > 0 {
-        access::plain(Plain { address: target as usize, size, writes: true }, caller);
-        // SAFETY: this is the fill that the caller would have made.
-        unsafe { target.write_bytes(byte as u8, size) };
+    if let Some(me) = scope::active().filter(|_| size > 0) {
+        access::plain(me, Plain { address: target as usize, size, writes: true }, caller);
     }
-    target
+    // SAFETY: this is the fill that the caller would have made.
+    unsafe { libc::memset(target.cast(), byte as i32, size) }.cast()
 }
 
 /// Lists the hooks. Each width names the registers that follow the arguments of its load, of its

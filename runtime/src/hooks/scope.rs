@@ -3,7 +3,7 @@
 use super::local::{Scope, scope};
 use crate::Site;
 use crate::context::{Context, Fate};
-use crate::os::Parker;
+use crate::os::{self, Parker};
 use crate::scheduler::{Point, PointKind, Target};
 use crate::turn::Turn;
 use std::ptr::null;
@@ -191,28 +191,9 @@ impl<'a> Hook<'a> {
 /// are called from a few functions of std, so the depth of the stack is part of it.
 #[inline(always)]
 pub(super) fn site(me: &Context, detail: usize) -> u64 {
-    let depth = me.own.stack_base.get().wrapping_sub(stack_position());
+    let depth = me.own.stack_base.get().wrapping_sub(os::stack_position());
     let site = (detail as u64 ^ (depth as u64) << 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     site ^ site >> 32
-}
-
-/// An address in the caller's frame.
-#[inline(always)]
-pub(super) fn stack_position() -> usize {
-    #[cfg(shadowing)]
-    {
-        let pointer: usize;
-        // SAFETY: only reads a register.
-        unsafe {
-            std::arch::asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags))
-        };
-        pointer
-    }
-    #[cfg(not(shadowing))]
-    {
-        let marker = 0u8;
-        &raw const marker as usize
-    }
 }
 
 impl Drop for Hook<'_> {

@@ -79,23 +79,6 @@ pub(crate) fn peek_word(address: usize, likely: u64) -> Option<u64> {
     if is_right { Some(likely) } else { peek(address, size_of::<u32>()) }
 }
 
-/// A hash of the return addresses on the current stack.
-pub(crate) fn stack_fingerprint() -> Option<u64> {
-    type Visitor = extern "C" fn(*mut libc::c_void, &mut u64) -> libc::c_int;
-    unsafe extern "C" {
-        safe fn _Unwind_Backtrace(visit: Visitor, hash: &mut u64) -> libc::c_int;
-        fn _Unwind_GetIP(frame: *mut libc::c_void) -> usize;
-    }
-    extern "C" fn visit(frame: *mut libc::c_void, hash: &mut u64) -> libc::c_int {
-        // SAFETY: the unwinder passed this frame.
-        *hash = crate::dice::blend(*hash, unsafe { _Unwind_GetIP(frame) } as u64);
-        0
-    }
-    let mut hash = 0;
-    _Unwind_Backtrace(visit, &mut hash);
-    Some(hash)
-}
-
 /// Lets one thread sleep until another says so. A wake-up that comes first is kept.
 #[derive(Debug, Default)]
 pub(crate) struct Parker(AtomicU32);

@@ -1,6 +1,8 @@
 //! The little that the runtime asks of the operating system, one file a platform.
 
 #[cfg(shadowing)]
+mod frames;
+#[cfg(shadowing)]
 mod linux;
 #[cfg(shadowing)]
 mod neighbours;
@@ -10,7 +12,7 @@ mod portable;
 #[cfg(not(shadowing))]
 pub(crate) use portable::*;
 #[cfg(shadowing)]
-pub(crate) use {linux::*, neighbours::neighbours};
+pub(crate) use {frames::*, linux::*, neighbours::neighbours};
 
 /// The name of every thread that a runtime starts to run user code.
 pub(crate) const THREAD_NAME: &str = "threadcheck";

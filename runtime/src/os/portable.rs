@@ -25,8 +25,32 @@ pub(crate) fn peek_word(_address: usize, _likely: u64) -> Option<u64> {
     None
 }
 
+/// A call stack that can be recognised. None can be, here.
+pub(crate) enum Frames {}
+
+impl Frames {
+    pub(crate) fn above(_floor: usize) -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn are_current(&self) -> bool {
+        match *self {}
+    }
+}
+
 pub(crate) fn stack_fingerprint() -> Option<u64> {
     None
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(crate) fn stack_position() -> usize {
+    let marker = 0u8;
+    &raw const marker as usize
+}
+
+pub(crate) fn as_outermost_frame(body: &mut dyn FnMut()) {
+    body();
 }
 
 /// Lets one thread sleep until another says so. A wake-up that comes first is kept.

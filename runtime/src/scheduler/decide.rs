@@ -80,13 +80,13 @@ impl Scheduler {
     pub(super) fn decide_on_blindness(&mut self, is_wanted: bool) {
         const BLIND: Pick = Pick::Value(1);
         if self.strategies.is_script() {
-            self.is_blind = self.follows_script(Place::OUTSET, BLIND);
+            self.attention.is_blind = self.follows_script(Place::OUTSET, BLIND);
         } else {
-            self.is_blind = is_wanted && !self.is_steered() && !self.plan.check_progress;
-            if self.is_blind {
+            self.attention.is_blind = is_wanted && !self.is_steered() && !self.plan.check_progress;
+            if self.attention.is_blind {
                 self.write_down(Place::OUTSET, BLIND);
             } else {
-                self.observed_executions += 1;
+                self.attention.observed_executions += 1;
             }
         }
     }
@@ -141,7 +141,7 @@ impl Scheduler {
     #[inline(always)]
     fn is_worth_a_choice(&mut self, point: &Point) -> bool {
         let slot = &mut self.slots[point.place.thread.index()];
-        let (follows_boundary, is_observed) = (slot.call_is_fresh, !self.is_blind);
+        let (follows_boundary, is_observed) = (slot.call_is_fresh, !self.attention.is_blind);
         let worth = match point.kind {
             PointKind::Call | PointKind::Always => true,
             PointKind::Allocation { sampled } => sampled,
@@ -190,7 +190,7 @@ impl Scheduler {
             self.time_out(next);
         }
         self.slots[point.place.thread.index()].preempted_at = Some(point.site);
-        if !self.is_blind
+        if !self.attention.is_blind
             && (!cfg!(threadcheck) || !matches!(point.kind, PointKind::Atomic | PointKind::Call))
         {
             // No access shows what this switch changed, so count it as a change itself.

@@ -17,13 +17,13 @@ impl Scheduler {
     /// agree, since observing is what makes a spinning thread give way.
     #[inline(always)]
     pub(super) fn is_blind_at(&self, place: Place) -> bool {
-        self.is_blind && place.position < BLIND_STEPS
+        self.attention.is_blind && place.position < BLIND_STEPS
     }
 
     /// Gives the holder of the turn what credit it can have.
     #[inline(always)]
     pub(crate) fn grant(&mut self, me: &Context) {
-        if self.grants_credit {
+        if self.attention.grants_credit {
             self.open_account(me);
         }
     }
@@ -34,7 +34,7 @@ impl Scheduler {
         if !matches!(slot.wait, Wait::Briefly) || self.fairness.is_in_charge() {
             return;
         }
-        let terms = if self.is_solo {
+        let terms = if self.attention.is_solo {
             Terms {
                 horizon: me.own.position.get().saturating_add(SOLO_STEPS),
                 choices: u32::MAX,
@@ -97,7 +97,7 @@ impl Scheduler {
             || self.parallel
             || self.is_steered()
             || self.model.is_on();
-        let can_foresee = self.is_blind && !self.strategies.is_script();
-        self.grants_credit = !needs_every_step && (self.is_solo || can_foresee);
+        let can_foresee = self.attention.is_blind && !self.strategies.is_script();
+        self.attention.grants_credit = !needs_every_step && (self.attention.is_solo || can_foresee);
     }
 }

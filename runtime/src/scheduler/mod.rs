@@ -20,7 +20,7 @@ pub(crate) use observe::Seen;
 
 use crate::carrier::Carriers;
 use crate::context::Context;
-use crate::dice::{Dice, blend};
+use crate::dice::Dice;
 use crate::memory::{Exemptions, FamiliarSites, Locations, Model, Quarantine, Sites, Spares};
 use crate::strategy::{Kind, Strategies};
 use crate::thread_id::MAX_THREADS;
@@ -99,13 +99,7 @@ pub(crate) struct Scheduler {
     pub(crate) phases: phases::Phases,
     /// Counts steps, over all executions. It stamps accesses, and shows the watchdog a pulse.
     pub(crate) stamp: u64,
-    /// Whether only one thread has had any part in this phase.
-    is_solo: bool,
-    /// See [`Plan::is_blind`].
-    is_blind: bool,
-    grants_credit: bool,
-    /// Counts the executions that were not blind.
-    observed_executions: u64,
+    attention: observe::Attention,
     /// Whether the holder of the turn is in a system call of ours, which is no stall.
     pub(crate) excused: bool,
     pub(crate) timed_out: bool,
@@ -125,11 +119,7 @@ pub(crate) struct Scheduler {
     pub(crate) spares: Spares,
     pub(crate) model: Model,
     pub(crate) exemptions: Exemptions,
-    finished_calls: u64,
-    /// Whether the last step is in the record, which leaves out the middle of a long loop.
-    last_step_was_kept: bool,
-    /// A recorded write whose value has yet to be read back.
-    unseen_write: Option<usize>,
+    recorder: record::Recorder,
 }
 
 impl Scheduler {
@@ -157,10 +147,7 @@ impl Scheduler {
             executions: 0,
             phases: phases::Phases::default(),
             stamp: 0,
-            is_solo: false,
-            is_blind: false,
-            grants_credit: false,
-            observed_executions: 0,
+            attention: observe::Attention::default(),
             excused: false,
             timed_out: false,
             served_until: 0,
@@ -177,9 +164,7 @@ impl Scheduler {
             spares: Spares::default(),
             model: Model::default(),
             exemptions: Exemptions::default(),
-            finished_calls: 0,
-            last_step_was_kept: false,
-            unseen_write: None,
+            recorder: record::Recorder::default(),
         }
     }
 
@@ -195,8 +180,8 @@ impl Scheduler {
         self.clock.begin();
         self.locations.clear();
         self.begin_model();
-        self.finished_calls = 0;
-        self.unseen_write = None;
+        self.attention.finished_calls = 0;
+        self.recorder.unseen_write = None;
         if !self.spent_ids.is_empty() {
             for thread in std::mem::take(&mut self.spent_ids).iter() {
                 self.slots[thread.index()] = Slot::default();
@@ -234,7 +219,7 @@ impl Scheduler {
             Kind::Script => self.strategies.has_script(),
             _ => self.probes() || (self.sites.any_racy() && self.variation.heeds_plain_races),
         };
-        !self.parallel && (wants_all || (may_switch && !self.is_solo))
+        !self.parallel && (wants_all || (may_switch && !self.attention.is_solo))
     }
 
     /// Tells a thread that is about to start what its hooks need to know without the lock.
@@ -244,46 +229,6 @@ impl Scheduler {
         me.own.parallel.set(self.parallel);
         me.own.private_below.set(me.own.stack_base.get());
         me.own.position.set(0);
-    }
-
-    /// Ends the thread's current call, as far as progress and the order of calls go.
-    #[inline(always)]
-    pub(crate) fn end_call(&mut self, me: &Context) {
-        if self.follows_path() {
-            let call = blend(me.own.label.get().into(), me.id.0.into());
-            self.finished_calls = self.finished_calls.wrapping_add(call);
-        }
-        self.note_progress();
-        self.tell_model(|model| model.end_call(me.id));
-    }
-
-    #[inline(always)]
-    fn note_progress(&mut self) {
-        self.fairness.note_progress();
-        self.clock.note_progress();
-    }
-
-    /// Whether the order of calls goes into the path. A thread that is alone has only one.
-    #[inline(always)]
-    fn follows_path(&self) -> bool {
-        !(self.is_solo || self.is_blind)
-    }
-
-    #[inline(always)]
-    pub(crate) fn begin_call(&mut self, me: &Context) {
-        let label = me.own.label.get();
-        if self.model.is_on() {
-            let precedence = &mut self.outcome.precedence;
-            self.model.begin_call(me.id, label, |earlier| precedence.push((earlier, label)));
-        }
-        if self.follows_path() {
-            self.add_to_path(blend(label.into(), self.finished_calls));
-        }
-    }
-
-    #[inline(always)]
-    fn add_to_path(&mut self, event: u64) {
-        self.outcome.path = self.outcome.path.wrapping_add(event);
     }
 
     /// Takes a thread out of the execution: its job or its life is over, or it is given up.
@@ -304,7 +249,7 @@ impl Scheduler {
         let id = unused.or(ThreadSet::SPAWNED.difference(self.spawned).first())?;
         self.spent_ids = self.spent_ids.with(id);
         self.spawned = self.spawned.with(id);
-        self.is_solo = false;
+        self.attention.is_solo = false;
         self.review_credit();
         self.slots[id.index()] = Slot::default();
         Some(id)

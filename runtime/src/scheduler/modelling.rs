@@ -27,7 +27,7 @@ impl Scheduler {
 
     /// Names the step that the thread has just taken.
     pub(crate) fn author(&self, me: &Context, site: u64, is_vetted: bool) -> Author {
-        let is_recorded = self.plan.record && self.last_step_was_kept;
+        let is_recorded = self.plan.record && self.recorder.last_step_was_kept;
         let step = is_recorded.then(|| self.outcome.steps.len() as u32 - 1);
         Author { thread: me.id, label: me.own.label.get(), site, step, is_vetted }
     }

@@ -2,6 +2,7 @@
 
 use super::{Point, Scheduler, Target};
 use crate::ThreadId;
+use crate::context::Context;
 use crate::dice::blend;
 use crate::memory::Touch;
 use crate::strategy::Kind;
@@ -14,7 +15,61 @@ pub(crate) struct Seen {
     pub(crate) wrote: bool,
 }
 
+/// How closely the scheduler follows the current execution.
+#[derive(Default)]
+pub(super) struct Attention {
+    /// Whether only one thread has had any part in this phase.
+    pub(super) is_solo: bool,
+    /// See [`Plan::is_blind`](crate::Plan::is_blind).
+    pub(super) is_blind: bool,
+    pub(super) grants_credit: bool,
+    /// Counts the executions that were not blind.
+    pub(super) observed_executions: u64,
+    /// A hash of the set of calls that have ended.
+    pub(super) finished_calls: u64,
+}
+
 impl Scheduler {
+    /// Ends the thread's current call, as far as progress and the order of calls go.
+    #[inline(always)]
+    pub(crate) fn end_call(&mut self, me: &Context) {
+        if self.follows_path() {
+            let call = blend(me.own.label.get().into(), me.id.0.into());
+            self.attention.finished_calls = self.attention.finished_calls.wrapping_add(call);
+        }
+        self.note_progress();
+        self.tell_model(|model| model.end_call(me.id));
+    }
+
+    #[inline(always)]
+    pub(super) fn note_progress(&mut self) {
+        self.fairness.note_progress();
+        self.clock.note_progress();
+    }
+
+    /// Whether the order of calls goes into the path. A thread that is alone has only one.
+    #[inline(always)]
+    fn follows_path(&self) -> bool {
+        !(self.attention.is_solo || self.attention.is_blind)
+    }
+
+    #[inline(always)]
+    pub(crate) fn begin_call(&mut self, me: &Context) {
+        let label = me.own.label.get();
+        if self.model.is_on() {
+            let precedence = &mut self.outcome.precedence;
+            self.model.begin_call(me.id, label, |earlier| precedence.push((earlier, label)));
+        }
+        if self.follows_path() {
+            self.add_to_path(blend(label.into(), self.attention.finished_calls));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn add_to_path(&mut self, event: u64) {
+        self.outcome.path = self.outcome.path.wrapping_add(event);
+    }
+
     #[inline(always)]
     pub(crate) fn note_synchronisation(&mut self, thread: ThreadId) {
         self.stamp += 1;
@@ -36,7 +91,7 @@ impl Scheduler {
         let thread = point.place.thread;
         self.note_synchronisation(thread);
         // Alone, a thread conflicts with nobody, and only a long loop needs watching.
-        if self.is_solo && !self.fairness.is_in_charge() && !self.plan.check_progress {
+        if self.attention.is_solo && !self.fairness.is_in_charge() && !self.plan.check_progress {
             return None;
         }
         if seen.wrote && !self.blocked.is_empty() {
@@ -73,8 +128,10 @@ impl Scheduler {
     pub(super) fn probes(&self) -> bool {
         const EARLY: u64 = 64;
         const PERIOD: u64 = 13;
-        let count = self.observed_executions;
-        cfg!(threadcheck) && !self.is_blind && (count <= EARLY || count.is_multiple_of(PERIOD))
+        let count = self.attention.observed_executions;
+        cfg!(threadcheck)
+            && !self.attention.is_blind
+            && (count <= EARLY || count.is_multiple_of(PERIOD))
     }
 
     /// Notes a plain access. If it conflicts with another, and one of the two threads has not
@@ -86,7 +143,7 @@ impl Scheduler {
             Target::Unknown => return,
         };
         // A block that changes hands through the allocator would look like a race.
-        if self.is_solo || !self.probes() || self.variation.reuses_addresses {
+        if self.attention.is_solo || !self.probes() || self.variation.reuses_addresses {
             return;
         }
         let touch = Touch::new(point.place.thread, self.stamp, point.site);

@@ -46,7 +46,7 @@ impl Scheduler {
     /// Starts a last phase, in which spawned threads may finish.
     pub(crate) fn begin_draining(&mut self) {
         self.enter_phase();
-        (self.draining, self.is_solo) = (true, false);
+        (self.draining, self.attention.is_solo) = (true, false);
         self.review_credit();
     }
 
@@ -61,7 +61,7 @@ impl Scheduler {
             (slot.wait, slot.preempted_at, slot.call_is_fresh) = (Wait::Briefly, None, false);
         }
         self.busy = self.busy.union(threads);
-        self.is_solo = !self.busy.union(self.spawned).has_several();
+        self.attention.is_solo = !self.busy.union(self.spawned).has_several();
         self.review_credit();
         if self.parallel {
             self.loose = self.loose.union(threads);

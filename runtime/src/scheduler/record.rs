@@ -9,6 +9,14 @@ use std::sync::atomic::Ordering;
 
 const MAX_STEPS: usize = 200_000;
 
+#[derive(Default)]
+pub(super) struct Recorder {
+    /// Whether the last step is in the record, which leaves out the middle of a long loop.
+    pub(super) last_step_was_kept: bool,
+    /// A recorded write whose value has yet to be read back.
+    pub(super) unseen_write: Option<usize>,
+}
+
 /// Called just before each preemption of a recorded execution, for a debugger to stop at.
 #[unsafe(no_mangle)]
 #[inline(never)]
@@ -53,10 +61,10 @@ impl Scheduler {
         let wanted = self.fairness.steps < 2 * STEPS_BEFORE_TURNS && steps.len() < MAX_STEPS;
         me.shared.recording.store(wanted, Ordering::Relaxed);
         let preempted = self.slots[me.id.index()].preempted_at.take().is_some();
-        self.last_step_was_kept = wanted;
+        self.recorder.last_step_was_kept = wanted;
         if wanted {
             if let Action::Write { value: None, .. } = action {
-                self.unseen_write = Some(steps.len());
+                self.recorder.unseen_write = Some(steps.len());
             } else if let Action::Read { address, size, value: value @ None } = &mut action {
                 *value = os::peek(*address, *size);
             }
@@ -74,8 +82,8 @@ impl Scheduler {
     /// The hook of a plain write comes before it, so its value is read at the next hook.
     #[inline(always)]
     pub(crate) fn read_back_last_write(&mut self) {
-        if let Some(index) = self.unseen_write {
-            self.unseen_write = None;
+        if let Some(index) = self.recorder.unseen_write {
+            self.recorder.unseen_write = None;
             if let Action::Write { address, size, value } = &mut self.outcome.steps[index].action {
                 *value = os::peek(*address, *size);
             }

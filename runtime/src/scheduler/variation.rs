@@ -58,7 +58,7 @@ impl super::Scheduler {
     /// Counts down the words of an allocation, and says whether one of them is a sample.
     pub(crate) fn samples_allocation(&mut self, size: usize) -> bool {
         // Alone, a thread may allocate on credit, which must not change what the dice give later.
-        if self.is_solo && !self.is_steered() {
+        if self.attention.is_solo && !self.is_steered() {
             let is_counted = self.variation.allocation_rate > 0.0;
             self.outcome.points.allocations += u64::from(is_counted);
             return is_counted;
