@@ -42,7 +42,7 @@ pub(crate) struct Effort {
 
 /// Shallow bugs are found soonest by many scenarios with few schedules each, so effort starts low.
 pub(crate) fn of_scenario(test: &Definition, blueprint: &Blueprint, index: u64) -> Effort {
-    let calls = (blueprint.parallel().count() as u64).min(8);
+    let calls = (blueprint.parallel().count() as u64).min(12);
     let per_call = (4 + index / 24).min(24);
     match test.settings.schedules {
         Some(executions) => Effort { executions, stale_after: None },

@@ -100,6 +100,19 @@ impl<'a> Trie<'a> {
         None
     }
 
+    /// Follows `order` for as long as the answers are known to be those of `history`. Gives the node
+    /// that it reached, and the number of calls.
+    fn walk(&self, mut node: u32, order: &[usize], history: &History) -> (u32, usize) {
+        for (known, &call) in order.iter().enumerate() {
+            let step = Step::Plain(history.calls[call].answer);
+            match self.child(node, call) {
+                Some(child) if self.nodes[child as usize].step == step => node = child,
+                _ => return (node, known),
+            }
+        }
+        (node, order.len())
+    }
+
     fn add_child(&mut self, parent: u32, call: usize, step: Step) -> u32 {
         let child = self.nodes.len() as u32;
         let sibling = std::mem::replace(&mut self.nodes[parent as usize].first_child, child);
@@ -299,22 +312,18 @@ impl Oracle for Trie<'_> {
     ) -> Result<bool, Mistake> {
         // The first is replayed all the same, to see that the structure agrees with itself.
         let is_own_witness = guess.is_sequential && self.replays > 0;
-        let mut node = ROOT;
-        for &call in &guess.order {
-            let answer = history.calls[call].answer;
-            node = match self.child(node, call) {
-                Some(child) => child,
-                None if is_own_witness => self.add_child(node, call, Step::Plain(answer)),
-                None => match self.start(node, call, inquiry)? {
-                    Some(child) => child,
-                    None => return Ok(false),
-                },
-            };
-            if self.nodes[node as usize].step != Step::Plain(answer) {
-                return Ok(false);
+        let (mut node, mut known) = self.walk(ROOT, &guess.order, history);
+        if known < guess.order.len() && self.child(node, guess.order[known]).is_none() {
+            if is_own_witness {
+                for &call in &guess.order[known..] {
+                    node = self.add_child(node, call, Step::Plain(history.calls[call].answer));
+                }
+                return Ok(true);
             }
+            self.start(node, guess.order[known], inquiry)?;
+            known += self.walk(node, &guess.order[known..], history).1;
         }
-        Ok(true)
+        Ok(known == guess.order.len())
     }
 
     fn arrive(

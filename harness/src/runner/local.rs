@@ -256,7 +256,11 @@ impl<'a> Bench<'a> {
         let mut record = Default::default();
         if trial.detail > Detail::Verdict {
             // Sites must be resolved before the specification uses the runtime again.
-            let steps = evidence.steps(self.runtimes.of(trial.method));
+            // Reading debug information is slow, so steps that were not asked for are kept only
+            // where they say what threads wait for.
+            let wants_steps = trial.detail == Detail::Steps || kind.abandons_threads();
+            let runtime = self.runtimes.of(trial.method);
+            let steps = if wants_steps { evidence.steps(runtime) } else { Vec::new() };
             if let (Some(culprit), Some(judge)) = (culprit, &mut self.judge) {
                 let (history, runtime) = (&execution.history, &mut self.runtimes.scheduled);
                 judge.check_specification(history, culprit, trial.patience, runtime)?;
