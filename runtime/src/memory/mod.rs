@@ -1,5 +1,6 @@
 //! What the scheduler remembers of memory.
 
+mod atomics;
 mod blame;
 mod causality;
 mod clock;
