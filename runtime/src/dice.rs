@@ -27,8 +27,11 @@ pub(crate) struct Countdown {
 
 impl Countdown {
     pub(crate) fn new(probability: f32, dice: &mut Dice) -> Self {
-        let logarithm = (1.0 - probability).ln();
-        let scale = if logarithm < 0.0 { logarithm.recip() } else { f32::MIN };
+        let scale = match 1.0 - probability {
+            ..=0.0 => 0.0,
+            1.0.. => f32::MIN,
+            failure => log2(failure).recip(),
+        };
         let mut countdown = Self { scale, failures_ahead: 0 };
         countdown.draw(dice);
         countdown
@@ -37,7 +40,7 @@ impl Countdown {
     fn draw(&mut self, dice: &mut Dice) {
         const STEPS: u32 = 1 << 23;
         let uniform = (dice.below(STEPS) as f32 + 0.5) / STEPS as f32;
-        self.failures_ahead = (uniform.ln() * self.scale) as u32;
+        self.failures_ahead = (log2(uniform) * self.scale) as u32;
     }
 
     #[inline(always)]
@@ -54,6 +57,17 @@ impl Countdown {
     pub(crate) fn skip(&mut self, trials: u32) {
         self.failures_ahead = self.failures_ahead.saturating_sub(trials);
     }
+}
+
+/// Within 0.02% for a number between 0 and 1. Unlike libm's, it is the same everywhere.
+#[inline(always)]
+fn log2(number: f32) -> f32 {
+    // Split it into a power of two and a factor near 1, where a short series will do.
+    let exponent =
+        (number.to_bits() as i32 - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let factor = f32::from_bits((number.to_bits() as i32 - (exponent << 23)) as u32);
+    let ratio = (factor - 1.0) / (factor + 1.0);
+    exponent as f32 + 2.0 * std::f32::consts::LOG2_E * ratio * (1.0 + ratio * ratio / 3.0)
 }
 
 pub(crate) struct Dice(Rng);
@@ -103,4 +117,22 @@ impl Dice {
 pub(crate) const fn blend(a: u64, b: u64) -> u64 {
     let product = (a ^ 0x9e37_79b9_7f4a_7c15) as u128 * (b ^ 0xd1b5_4a32_d192_ed03) as u128;
     product as u64 ^ (product >> 64) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each range spans five standard deviations either way.
+    #[test]
+    fn a_countdown_ends_as_often_as_its_chance_says() {
+        let mut dice = Dice::new(1);
+        let cases =
+            [(0.0, 0..=0), (0.01, 842..=1158), (0.5, 49_200..=50_800), (0.8, 79_360..=80_640)];
+        for (chance, expected) in cases.into_iter().chain([(1.0, 100_000..=100_000)]) {
+            let mut countdown = Countdown::new(chance, &mut dice);
+            let count = (0..100_000).filter(|_| countdown.happens(&mut dice)).count();
+            assert!(expected.contains(&count), "{count} at {chance}");
+        }
+    }
 }

@@ -117,7 +117,8 @@ impl Activity {
 // These have no destructors, so a signal handler may read them.
 thread_local! {
     static TAG: Cell<Tag> = const { Cell::new(Tag(None)) };
-    static ACTIVITY: Cell<Option<Activity>> = const { Cell::new(None) };
+    /// Packed, since it is written before every call.
+    static ACTIVITY: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Which search a thread works for.
@@ -142,9 +143,9 @@ impl Tag {
 
 /// Notes what this pooled thread is about to do, in case it crashes.
 pub(crate) fn note_label(thread: ThreadId, label: Label) {
-    ACTIVITY.set(Some(Activity { thread: thread.index(), label }));
+    ACTIVITY.set(Activity { thread: thread.index(), label }.pack());
 }
 
 pub(super) fn activity_of_this_thread() -> Option<Activity> {
-    ACTIVITY.get()
+    Activity::unpack(ACTIVITY.get())
 }

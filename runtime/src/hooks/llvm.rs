@@ -6,7 +6,6 @@ use super::scope;
 use super::words::{Exchange, Load, Primitive, Store, Update, Word};
 use crate::context::Context;
 use crate::memory::{Atomic, Effect};
-use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{self, SeqCst};
 
 /// Decodes C++'s `memory_order`.
@@ -176,17 +175,19 @@ unsafe fn watch_copy(
 /// As for `memmove`.
 #[inline(always)]
 unsafe fn move_bytes(target: *mut u8, source: *const u8, size: usize) -> *mut u8 {
-    type Half = [MaybeUninit<u8>; 16];
-    // SAFETY: the caller's promise. Both halves are within the block, and are read first.
+    // Most copies are of a few words, and not worth a call.
+    if !(16..=32).contains(&size) {
+        // SAFETY: the caller's promise.
+        return unsafe { libc::memmove(target.cast(), source.cast(), size) }.cast();
+    }
+    // SAFETY: both ends are within the blocks, and are read first. Assembly may copy padding.
     unsafe {
-        // Most copies are of a few words, and not worth a call.
-        if !(16..=32).contains(&size) {
-            return libc::memmove(target.cast(), source.cast(), size).cast();
-        }
-        let (head, tail) =
-            (source.cast::<Half>().read(), source.add(size - 16).cast::<Half>().read());
-        target.cast::<Half>().write(head);
-        target.add(size - 16).cast::<Half>().write(tail);
+        std::arch::asm!(
+            "movups {head}, [{source}]; movups {tail}, [{source} + {size} - 16]",
+            "movups [{target}], {head}; movups [{target} + {size} - 16], {tail}",
+            head = out(xmm_reg) _, tail = out(xmm_reg) _, source = in(reg) source,
+            target = in(reg) target, size = in(reg) size, options(nostack, preserves_flags),
+        );
     }
     target
 }
