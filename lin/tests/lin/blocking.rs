@@ -79,6 +79,16 @@ fn undeclared_polling_is_a_livelock_with_a_hint() {
     }
 }
 
+/// Stress would sleep in real time, and so run into the timeout.
+#[test]
+fn a_scenario_that_sleeps_gets_no_stress_by_default() {
+    let nap = |count: &AtomicU32| {
+        thread::sleep(Duration::from_secs(3600));
+        count.fetch_add(1, SeqCst)
+    };
+    Test::new(AtomicU32::default).op("nap", nap).seed(1).scenarios(6).check();
+}
+
 /// Runs a test whose operation `wait` may block, and counts the threads that it ran on.
 fn threads_used<S: Send + Sync + 'static>(test: Test<S>, wait: fn(&S)) -> usize {
     let threads = Arc::new(Mutex::new(HashSet::new()));
