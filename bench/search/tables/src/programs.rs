@@ -58,12 +58,7 @@ impl Program {
     }
 
     pub fn text(&self, arguments: &[&str]) -> String {
-        self.run(arguments).unwrap_or_else(|errors| {
-            panic!(
-                "{arguments:?} failed:
-{errors}"
-            )
-        })
+        self.run(arguments).unwrap_or_else(|errors| panic!("{arguments:?} failed:\n{errors}"))
     }
 
     pub fn sample(&self, arguments: &[&str]) -> Sample {

@@ -4,7 +4,9 @@ use crate::programs::{Build, Profile, Program};
 use crate::samples::{Sample, figure, header, median, over_seeds, row};
 
 const WORKLOADS: [&str; 3] = ["fetch_add", "mutex", "stack"];
-const SEEDS: u64 = 3;
+const SEEDS: u64 = 5;
+const PEERS: [&str; 4] = ["shuttle-random", "shuttle-pct", "loom", "threads"];
+const FRONTS: [&str; 3] = ["lin", "stm", "unjudged"];
 
 fn per_cpu_second(sample: &Sample) -> f64 {
     sample.get("executions") / sample.get("cpu")
@@ -12,6 +14,48 @@ fn per_cpu_second(sample: &Sample) -> f64 {
 
 fn per_second(sample: &Sample) -> f64 {
     sample.get("executions") / sample.get("wall")
+}
+
+/// One row of the table: a program, and which of its tools or fronts it runs.
+struct Contestant<'a> {
+    program: &'a Program,
+    /// `None` for a peer.
+    build: Option<&'static str>,
+    name: &'static str,
+    /// For each workload, one for each seed.
+    samples: [Vec<Sample>; 3],
+}
+
+impl Contestant<'_> {
+    fn measure(&mut self, workload: usize, seed: &str) {
+        self.samples[workload].push(self.program.sample(&match self.build {
+            None => ["rate", self.name, WORKLOADS[workload], seed],
+            Some(_) => ["rate", WORKLOADS[workload], self.name, seed],
+        }));
+    }
+
+    fn rate(&self, workload: usize) -> f64 {
+        median(&self.samples[workload], per_cpu_second)
+    }
+
+    fn cell(&self, workload: usize, all: &[Self]) -> String {
+        let rate = self.rate(workload);
+        let rates =
+            format!("{} / {}", figure(rate), figure(median(&self.samples[workload], per_second)));
+        let best = |is_rival: &dyn Fn(&Self) -> bool| {
+            all.iter().filter(|it| is_rival(it)).map(|it| it.rate(workload)).fold(0.0, f64::max)
+        };
+        let ratio = rate / best(&|it| it.name.starts_with("shuttle"));
+        let unjudged = best(&|it| it.build == self.build && it.name == "unjudged");
+        match (self.build, self.name) {
+            (None, _) => rates,
+            (_, "unjudged") => format!("{rates} ({ratio:.1}x)"),
+            _ => format!(
+                "{rates} (**{ratio:.1}x**, {:.0}%)",
+                100.0 * (1.0 - rate / unjudged).max(0.0)
+            ),
+        }
+    }
 }
 
 pub fn beside_peers() {
@@ -22,33 +66,29 @@ pub fn beside_peers() {
         "`Mutex<Vec>`, 2 x 5",
         "Treiber stack, 3 x 3",
     ]);
-    for (profile, name) in [(Profile::Release, "release"), (Profile::Debug, "debug")] {
+    for (profile, profile_name) in [(Profile::Release, "release"), (Profile::Debug, "debug")] {
         let peers = Program::build("peers", Build::Plain, profile);
         let mut ours = vec![("instrumented", Program::build("ours", Build::Instrumented, profile))];
         if profile == Profile::Debug {
             ours.push(("plain", Program::build("ours", Build::Plain, profile)));
         }
-        let mut shuttle = [0f64; 3];
-        for tool in ["shuttle-random", "shuttle-pct", "loom", "threads"] {
-            let cells = WORKLOADS.iter().zip(&mut shuttle).map(|(workload, best)| {
-                let samples =
-                    over_seeds(SEEDS, |seed| peers.sample(&["rate", tool, workload, seed]));
-                let rate = median(&samples, per_cpu_second);
-                *best = if tool.starts_with("shuttle") { best.max(rate) } else { *best };
-                format!("{} / {}", figure(rate), figure(median(&samples, per_second)))
-            });
-            row([name.to_owned(), tool.to_owned()].into_iter().chain(cells));
+        let enter =
+            |program, build, name| Contestant { program, build, name, samples: Default::default() };
+        let mut all = Vec::from(PEERS.map(|name| enter(&peers, None, name)));
+        for (build, program) in &ours {
+            all.extend(FRONTS.map(|name| enter(program, Some(*build), name)));
         }
-        for ((build, program), front) in
-            ours.iter().flat_map(|it| ["lin", "stm", "unjudged"].map(|front| (it, front)))
-        {
-            let cells = WORKLOADS.iter().zip(shuttle).map(|(workload, shuttle)| {
-                let samples =
-                    over_seeds(SEEDS, |seed| program.sample(&["rate", workload, front, seed]));
-                let (rate, wall) = (median(&samples, per_cpu_second), median(&samples, per_second));
-                format!("{} / {} (**{:.1}x**)", figure(rate), figure(wall), rate / shuttle)
-            });
-            row([name.to_owned(), format!("ours, {build}, {front}")].into_iter().chain(cells));
+        // They take turns, so that a slow minute of the machine's hits them all.
+        for workload in 0..WORKLOADS.len() {
+            for seed in 1..=SEEDS {
+                all.iter_mut().for_each(|it| it.measure(workload, &seed.to_string()));
+            }
+        }
+        for it in &all {
+            let tool =
+                it.build.map_or(it.name.to_owned(), |build| format!("ours, {build}, {}", it.name));
+            let cells = (0..WORKLOADS.len()).map(|workload| it.cell(workload, &all));
+            row([profile_name.to_owned(), tool].into_iter().chain(cells));
         }
     }
 }
