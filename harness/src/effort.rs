@@ -1,5 +1,6 @@
 //! How long a search goes on, and how many executions each scenario gets.
 
+use crate::Engine;
 use crate::definition::Definition;
 use crate::scenario::Blueprint;
 use std::time::Duration;
@@ -70,8 +71,23 @@ pub(crate) fn stress_share(
     if !(is_due || is_only_round) || !(blueprint.is_concurrent() || test.is_closure()) {
         return 0;
     }
-    // An execution under stress costs ten scheduled ones, and most of its bugs need few calls.
-    let is_small = blueprint.parallel().count() <= 4;
-    let usual = if is_small { 24 } else { (2 + index / 64).min(12) };
+    let usual = if is_small(blueprint) { 24 } else { (2 + index / 64).min(12) };
     test.settings.schedules.map_or(usual, |schedules| schedules / 2)
+}
+
+/// An execution under stress costs ten scheduled ones, and most of its bugs need few calls.
+fn is_small(blueprint: &Blueprint) -> bool {
+    blueprint.parallel().count() <= 4
+}
+
+/// See [`Plan::tracing_allowance`](threadcheck_runtime::Plan::tracing_allowance). Ten thousand
+/// instructions take a few tenths of a second.
+pub(crate) fn tracing_allowance(test: &Definition, blueprint: &Blueprint) -> u64 {
+    match test.settings.engine {
+        Some(Engine::Stress) => 10_000,
+        // The scheduler can switch wherever such a pause would matter.
+        _ if cfg!(threadcheck) => 0,
+        _ if is_small(blueprint) => 10_000,
+        _ => 1_000,
+    }
 }

@@ -30,6 +30,9 @@ pub struct Plan<'a> {
     pub patience: Patience,
     /// Whether a [`Wait::Never`] call must finish while the other threads stand still.
     pub check_progress: bool,
+    /// How many instructions parallel executions may have traced in all, to pause threads between
+    /// them, beyond the few that each execution earns.
+    pub tracing_allowance: u64,
     /// Whether to leave most accesses unobserved, which is faster. The outcome's path then means
     /// nothing, and no conflict is discovered. A script decides this for itself.
     pub is_blind: bool,
@@ -47,6 +50,7 @@ impl Default for Plan<'_> {
             timeout: Duration::from_secs(10),
             patience: Patience::Full,
             check_progress: false,
+            tracing_allowance: 10_000,
             is_blind: false,
             record: false,
         }

@@ -2,7 +2,6 @@
 
 use super::novelty::Novelty;
 use super::{Detail, Fault, Method, Runner, Tally, Trial, systematic};
-use crate::FailureKind;
 use crate::definition::{Definition, Waiting};
 use crate::execution::{Answer, Executor, Manner, Program, Trouble};
 use crate::judge::{Judge, Verdict};
@@ -11,6 +10,7 @@ use crate::report::{Evidence, Meter, Overlaps};
 use crate::scenario::Blueprint;
 use crate::supervisor::{Watch, interrupt};
 use crate::tracked::Imbalance;
+use crate::{FailureKind, effort};
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -166,6 +166,7 @@ impl<'a> Bench<'a> {
             timeout: trial.timeout,
             patience: trial.patience,
             check_progress: program.calls().iter().any(|it| it.conduct.waiting == Waiting::Never),
+            tracing_allowance: effort::tracing_allowance(test, blueprint),
             record: trial.detail == Detail::Steps,
             ..Plan::default()
         };

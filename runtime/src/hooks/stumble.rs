@@ -14,10 +14,7 @@ use std::time::Duration;
 
 /// Each traced instruction costs a signal, so a pause never comes later in a call than this.
 const MOST_INSTRUCTIONS: u32 = 600;
-/// An instruction takes microseconds to trace, so there is an allowance: so many at first, while
-/// scenarios are small and most bugs are found, and a few more with each execution. In an
-/// instrumented build, the scheduler has found those.
-const FIRST_ALLOWANCE: u64 = if cfg!(threadcheck) { 0 } else { 10_000 };
+/// An instruction takes microseconds to trace, so the plan's allowance grows only slowly.
 const ALLOWANCE_PER_EXECUTION: u64 = 12;
 const POLL: Duration = Duration::from_micros(30);
 /// The others may be spinning on a lock that the paused thread holds.
@@ -26,7 +23,8 @@ const MOST_POLLS: u32 = 24;
 /// Decides whether the call that is about to begin will stumble, and when.
 pub(super) fn plan(me: &Context, scheduler: &mut Scheduler) {
     let has_company = scheduler.loose.has_several();
-    let allowance = FIRST_ALLOWANCE + ALLOWANCE_PER_EXECUTION * scheduler.executions;
+    let allowance =
+        scheduler.plan.tracing_allowance + ALLOWANCE_PER_EXECUTION * scheduler.executions;
     let can_afford = me.shared.traced.load(Ordering::Relaxed) < allowance;
     let variation = &mut scheduler.variation;
     let stumbles = has_company && can_afford && variation.dice.below(3) == 0 && is_available();
