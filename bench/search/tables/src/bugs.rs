@@ -97,6 +97,16 @@ pub fn by_setting(suite: &str) {
     }
 }
 
+/// The known bugs again, with the code under test optimised.
+pub fn known_in_release() {
+    let ours = Program::build("ours", Build::Instrumented, Profile::Release);
+    header(&[&["bug"][..], &IN_FULL].concat());
+    for bug in bugs(&ours, "known") {
+        let search = |seed: &str| ours.sample(&["find", &bug.name, "default", seed, "0"]);
+        row([bug.label()].into_iter().chain(in_full(&over_seeds(seeds(), search))));
+    }
+}
+
 pub fn hard() {
     let ours = Program::build("ours", Build::Instrumented, Profile::Release);
     let peers = Program::build("peers", Build::Plain, Profile::Release);

@@ -8,10 +8,11 @@ mod samples;
 
 use std::process::ExitCode;
 
-const TABLES: [(&str, fn()); 8] = [
+const TABLES: [(&str, fn()); 9] = [
     ("rates", rates::beside_peers),
     ("growth", rates::growth),
     ("known", || bugs::by_setting("known")),
+    ("known-release", bugs::known_in_release),
     ("negative", || bugs::by_setting("negative")),
     ("hard", bugs::hard),
     ("strategies", || bugs::by_setting("hard")),
