@@ -44,6 +44,8 @@ pub(super) struct Unseen {
     /// What has been released through words of a futex's size.
     futexes: Clock,
     suspects: [Option<Suspect>; LANES],
+    /// The lane that was last heard of.
+    last_heard: Lane,
     /// Words that look like a token of `unpark`, which `park` takes out of sight.
     tokens: Vec<(usize, Clock)>,
     /// Words that look like a `Once` whose closure runs. `wait` has no hook if it comes too late to
@@ -119,9 +121,10 @@ impl Model {
         }
     }
 
-    /// No other thread ran just after this one's atomic operation.
+    /// No other thread reached a point just after this one's atomic operation. One that was waiting
+    /// at a point may still have taken its step, and handed the turn back because it spins.
     pub(crate) fn note_no_switch(&mut self, thread: ThreadId) {
-        if let Some(lane) = self.causality.lane(thread) {
+        if let Some(lane) = self.causality.lane(thread).filter(|&it| it == self.unseen.last_heard) {
             self.unseen.suspects[lane.index()]
                 .take_if(|suspect| suspect.path == SlowPath::LockAfterSwitch);
         }
@@ -161,6 +164,7 @@ impl Model {
     }
 
     pub(super) fn check_suspect(&mut self, lane: Lane) {
+        self.unseen.last_heard = lane;
         if let Some(Suspect { address, .. }) = self.unseen.suspects[lane.index()] {
             self.causality.acquire(lane, &self.unseen.sleepers);
             self.look_again(lane, address);
