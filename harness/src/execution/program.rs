@@ -74,7 +74,11 @@ impl Program {
             && !has_belongings
             && calls.iter().all(|call| call.conduct.gives.is_none());
         for index in 0..calls.len() {
-            let twin = if are_anonymous { blueprint.first_twin(test, index) } else { index };
+            // Arguments cannot be compared, and a strategy may give two for one seed.
+            let operation = calls[index].operation;
+            let has_twins = are_anonymous && test.operations[operation].arguments.grow.is_none();
+            let first = calls.iter().position(|call| has_twins && call.operation == operation);
+            let twin = first.unwrap_or(index);
             (calls[index].twin, calls[index].results) = (twin, Arc::clone(&calls[twin].results));
         }
 

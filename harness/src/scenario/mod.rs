@@ -19,7 +19,6 @@ pub(crate) use source::Scenarios;
 pub(crate) use text::Texts;
 pub(crate) use token::Token;
 
-use crate::definition::Definition;
 use std::sync::Arc;
 
 /// A scenario by its portable name: operations by number, and arguments by how to grow them.
@@ -80,18 +79,6 @@ impl Blueprint {
 
     pub(crate) fn position(&self, id: CallId) -> Option<usize> {
         self.calls.iter().position(|call| call.id == id)
-    }
-
-    /// The first call that is sure to have the operation and the argument of this one.
-    pub(crate) fn first_twin(&self, test: &Definition, call: usize) -> usize {
-        let ours = &self.calls[call];
-        let is_twin = |other: &Call| {
-            other.operation == ours.operation
-                && other.argument == ours.argument
-                && (other.after == ours.after
-                    || !test.operations[ours.operation].arguments.from_model)
-        };
-        self.calls.iter().position(is_twin).unwrap_or(call)
     }
 
     pub(crate) fn parallel(&self) -> impl Iterator<Item = &Call> {

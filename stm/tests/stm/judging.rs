@@ -165,3 +165,18 @@ fn the_model_has_ids_of_its_own() {
     test(10).check();
     assert!(test(5).expect_failure().to_string().contains("same as k1"));
 }
+
+#[test]
+fn a_strategy_may_give_a_new_value_each_time() {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    use threadcheck_stm::proptest::strategy::{Just, Strategy};
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    let unique = Just(()).prop_map(|()| NEXT.fetch_add(1, Relaxed));
+    threadcheck_stm::Test::new(std::sync::Mutex::<Vec<u64>>::default, Vec::new)
+        .op_with("push", unique, |list, value| list.lock().unwrap().push(value), Vec::push)
+        .op("pop", |list| list.lock().unwrap().pop(), Vec::pop)
+        .engine(threadcheck_stm::Engine::Scheduled)
+        .seed(1)
+        .scenarios(60)
+        .check();
+}
