@@ -1,7 +1,7 @@
 //! The runner that executes scenarios in this process.
 
 use super::novelty::Novelty;
-use super::{Detail, Fault, Method, Runner, Tally, Trial, systematic};
+use super::{Detail, Fault, Method, Runner, SEED_BITS, Tally, Trial, systematic};
 use crate::definition::{Definition, Waiting};
 use crate::execution::{Answer, Executor, Manner, Program, Trouble};
 use crate::judge::{Judge, Verdict};
@@ -18,6 +18,8 @@ use threadcheck_runtime::{Carrier, Discoveries, Memory, Patience, Plan, Policy, 
 
 /// Threads that cannot be freed stay for the life of the process, so there is a limit.
 const MAX_LEAKED_THREADS: usize = 2_000;
+/// Marks the seed of a blind execution, since a crash leaves nothing else to replay it by.
+const BLIND: u64 = 1 << SEED_BITS;
 const LONG_SLEEP: Duration = Duration::from_millis(5);
 
 pub(crate) struct LocalRunner<'a> {
@@ -72,7 +74,10 @@ impl Runner for LocalRunner<'_> {
         }
 
         for index in 0..trial.executions {
-            let seed = if is_exhaustive { bench.plan.seed } else { trial.seed_of(index) };
+            let mut seed = if is_exhaustive { bench.plan.seed } else { trial.seed_of(index) };
+            if can_be_blind && novelty.next_is_blind() {
+                seed |= BLIND;
+            }
             self.watch.execution(seed);
             let policy = match (trial.method, &trial.script) {
                 (Method::Stress, _) => Policy::Parallel,
@@ -80,7 +85,7 @@ impl Runner for LocalRunner<'_> {
                 (Method::Exhaustive, _) => Policy::Exhaustive,
                 (Method::Scheduled | Method::Loom, _) => trial.scheduler.policy(),
             };
-            bench.plan.is_blind = can_be_blind && novelty.next_is_blind();
+            bench.plan.is_blind = seed & BLIND != 0;
             let ruling = bench.try_schedule(policy, seed)?;
             meter.observe(&bench.executor.last, &mut self.overlaps);
             tally.has_slept |= bench.executor.last.virtual_time > LONG_SLEEP;

@@ -105,9 +105,12 @@ impl Trial {
     }
 }
 
-/// A seed for an execution. It has 40 bits, to keep tokens short.
+/// Few, to keep tokens short.
+const SEED_BITS: u32 = 40;
+
+/// A seed for an execution.
 pub(crate) fn short_seed(parent: u64, index: u64) -> u64 {
-    mix(parent, index) >> 24
+    mix(parent, index) >> (u64::BITS - SEED_BITS)
 }
 
 /// What came of a trial.
