@@ -1,4 +1,4 @@
-//! Leaving a local minimum: the same calls less one, dealt out afresh.
+//! Leaving a local minimum: two of the calls raced on their own, or all but one dealt out afresh.
 
 use super::Shrinker;
 use crate::mistake::Mistake;
@@ -11,7 +11,7 @@ use threadcheck_runtime::Rng;
 
 /// Fewer calls are hardly ever too many, and among more a random deal hardly ever fails.
 const CALLS: RangeInclusive<usize> = 4..=8;
-const DEALS: usize = 80;
+const DEALS: usize = 70;
 const SECTIONS: [Section; 4] =
     [Section::Prefix, Section::Parallel, Section::Parallel, Section::Postfix];
 
@@ -24,14 +24,36 @@ impl Shrinker<'_> {
             return Ok(false);
         }
         let mut rng = Rng::seed_from_u64(self.best.fault.seed);
-        for deal in 0..DEALS {
-            let candidate = self.deal(1 + deal % 3, &mut rng);
+        let calls = self.best.blueprint.calls.len();
+        let pairs = (0..calls - 2).flat_map(|first| (first + 1..calls).map(move |it| [first, it]));
+        let mut candidates = Vec::from_iter(pairs.filter_map(|pair| self.race(pair)));
+        candidates.extend((0..DEALS).map(|deal| self.deal(1 + deal % 3, &mut rng)));
+        for candidate in candidates {
             let trial = Trial { executions: 60, stale_after: Some(10), ..self.trial() };
             if self.accept_under(candidate, &trial)? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Two calls side by side, after those that are listed before the first.
+    fn race(&self, [first, second]: [usize; 2]) -> Option<Blueprint> {
+        let mut candidate = self.best.blueprint.clone();
+        let Blueprint { calls, roles, .. } = &mut candidate;
+        let mut rival = calls[second].clone();
+        if rival.thread == calls[first].thread {
+            let is_like = |&it: &usize| it != rival.thread && roles[it] == roles[rival.thread];
+            rival.thread = (0..roles.len()).find(is_like)?;
+        }
+        calls.truncate(first + 1);
+        calls.push(rival);
+        for (index, call) in calls.iter_mut().enumerate() {
+            call.section = if index < first { Section::Prefix } else { Section::Parallel };
+        }
+        candidate.sort();
+        rules::enforce(self.test, &mut candidate);
+        Some(candidate)
     }
 
     /// Drops one call, moves so many others, and finds new givers for the uses that lost theirs.
