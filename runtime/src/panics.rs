@@ -78,7 +78,7 @@ fn describe(payload: Box<dyn Any + Send>) -> Panic {
     seen.unwrap_or(Panic { message, location: None })
 }
 
-fn message_of(payload: &(dyn Any + Send)) -> String {
+pub(crate) fn message_of(payload: &(dyn Any + Send)) -> String {
     let text = payload.downcast_ref::<&str>().copied();
     let text = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
     text.unwrap_or("a panic whose payload is not text").to_owned()

@@ -153,6 +153,8 @@ impl Runtime {
         self.runaway |= matches!(ending, Ending::Livelock | Ending::Timeout);
         if let Some(panic) = scheduler.job_panic.take() {
             drop(scheduler);
+            // The job may have been keeping its panics quiet.
+            eprintln!("threadcheck: a job panicked: {}", panics::message_of(&*panic));
             std::panic::resume_unwind(panic);
         }
         (ending, begun)

@@ -215,6 +215,7 @@ pub(super) fn when_exhausted(
         // Help may have come just now, so even a quiet process gets one more round.
         if goes_on || first_look {
             scheduler.fairness.extend();
+            scheduler.phases.is_prolonged = true;
             return None;
         }
     }

@@ -1,6 +1,7 @@
 //! Granting [credit](crate::credit), and settling it.
 
 use super::Scheduler;
+use super::fairness::STEPS_BEFORE_TURNS;
 use crate::Wait;
 use crate::context::Context;
 use crate::credit::Terms;
@@ -11,6 +12,8 @@ use crate::strategy::Stay;
 const BLIND_STEPS: u64 = 32 * Place::MILESTONE;
 /// A thread that is alone is still heard of this often, for fairness and the watchdog.
 const SOLO_STEPS: u64 = 256 * Place::MILESTONE;
+/// No credit may reach the step at which fair turns begin, or a replay would begin them sooner.
+const LAST_GRANT: u64 = STEPS_BEFORE_TURNS * 3 / 4;
 
 impl Scheduler {
     /// Whether the memory access at `place` is left unobserved, on credit or not. A replay must
@@ -31,7 +34,7 @@ impl Scheduler {
     fn open_account(&mut self, me: &Context) {
         let slot = &self.slots[me.id.index()];
         let call_is_fresh = slot.call_is_fresh;
-        if !matches!(slot.wait, Wait::Briefly) || self.fairness.is_in_charge() {
+        if !matches!(slot.wait, Wait::Briefly) || self.fairness.steps > LAST_GRANT {
             return;
         }
         let terms = if self.attention.is_solo {

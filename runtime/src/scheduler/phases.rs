@@ -11,6 +11,8 @@ pub(crate) struct Phases {
     /// Counts those that have begun, over all executions.
     pub(crate) count: u64,
     pub(crate) is_under_way: bool,
+    /// Whether a vigil has let it go on, so that the controller must hear of its end.
+    pub(crate) is_prolonged: bool,
     /// The stamp at which the current one began.
     pub(super) began: u64,
     job: Option<Arc<dyn Job>>,
@@ -38,6 +40,7 @@ impl Scheduler {
     fn enter_phase(&mut self) {
         self.stamp += 1;
         self.phases.count += 1;
+        self.phases.is_prolonged = false;
         (self.phases.is_under_way, self.phases.began) = (true, self.stamp);
         self.tell_model(Model::begin_phase);
         self.fairness.note_progress();
@@ -76,7 +79,7 @@ impl Scheduler {
     #[inline(always)]
     pub(crate) fn phase_ended_plainly(&self) -> bool {
         self.busy.is_empty()
-            && !(self.parallel || self.is_steered() || self.timed_out)
+            && !(self.parallel || self.is_steered() || self.timed_out || self.phases.is_prolonged)
             && self.job_panic.is_none()
     }
 }

@@ -112,3 +112,21 @@ fn credit_does_not_hide_a_livelock() {
         }
     }
 }
+
+#[test]
+fn a_long_call_on_credit_leaves_the_dice_as_a_recorded_one_does() {
+    let body = |subject: &Subject, _| {
+        (0..5000).for_each(|_| _ = subject.tickets.fetch_add(1, SeqCst));
+        let mut random = 0usize;
+        // SAFETY: there is room for that many bytes.
+        unsafe { libc::getrandom((&raw mut random).cast(), size_of::<usize>(), 0) };
+        subject.log.mark(random);
+    };
+    let mut rig = Rig::new(1);
+    for seed in 0..4 {
+        let [on_credit, recorded] = [false, true].map(|record| {
+            rig.finish(Plan { record, ..seeded(seed) }, Subject::default(), body).log.marks()
+        });
+        assert_eq!(on_credit, recorded);
+    }
+}

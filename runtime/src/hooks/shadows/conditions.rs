@@ -3,19 +3,21 @@
 //! A managed thread waits on a futex word of ours instead. Every signal, whoever gives it, changes
 //! that word and then goes on to libc, for the waiters that are not ours.
 
-use super::futex::{pthread_mutex_lock, pthread_mutex_unlock};
+use super::futex::{is_shared_with_processes, pthread_mutex_lock, pthread_mutex_unlock};
 use super::{next, time};
 use crate::hooks::scope::Hook;
 use crate::scheduler::{Target, Wakeup};
 use crate::{OwnCode, os};
 use libc::{c_int, pthread_cond_t, pthread_mutex_t, timespec};
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 /// Past so many conditions in use at once, waits are left to libc and the watchdog.
 const CAPACITY: usize = 256;
 
 static WORDS: [AtomicU32; CAPACITY] = [const { AtomicU32::new(0) }; CAPACITY];
+/// Whether a thread that no runtime manages has changed the word, unknown to the scheduler.
+static IS_CHANGED_OUTSIDE: [AtomicBool; CAPACITY] = [const { AtomicBool::new(false) }; CAPACITY];
 /// For each word, the address of its condition and the number of claims on it.
 static OWNERS: Mutex<[(usize, usize); CAPACITY]> = Mutex::new([(0, 0); CAPACITY]);
 static CLAIMS: AtomicUsize = AtomicUsize::new(0);
@@ -32,6 +34,7 @@ impl Claim {
         let index = places()
             .find(|&index| owners[index].0 == address)
             .or_else(|| places().find(|&index| owners[index].1 == 0))?;
+        IS_CHANGED_OUTSIDE[index].fetch_and(owners[index].1 > 0, SeqCst);
         owners[index] = (address, owners[index].1 + 1);
         CLAIMS.fetch_add(1, SeqCst);
         Some(Self(index))
@@ -57,13 +60,15 @@ fn notify(condition: *mut pthread_cond_t, most: usize, caller: usize) {
     }
     let Some(claim) = Claim::on(condition) else { return };
     let word = claim.word();
-    // The controller of another runtime may be waiting on the word, for one of its threads.
     let change = |_| {
+        let was_changed_outside = IS_CHANGED_OUTSIDE[claim.0].swap(hook.is_none(), SeqCst);
         word.fetch_add(1, SeqCst);
+        // The controller of another runtime may be waiting on the word, for one of its threads.
         os::wake_word(word);
-        0
+        // This counts as help from outside, so that the other waiters still see their word change.
+        usize::from(was_changed_outside)
     };
-    match hook {
+    match &hook {
         Some(hook) => hook.wake(word.as_ptr() as usize, most, change),
         None => change(0),
     };
@@ -135,6 +140,10 @@ unsafe fn wait(
 ) -> Option<c_int> {
     // Time is real in a parallel execution.
     let hook = Hook::enter_from(caller).filter(|it| time.is_none() || !it.me.own.parallel.get())?;
+    // SAFETY: the caller's promise.
+    if unsafe { is_shared_with_processes(mutex) } {
+        return None;
+    }
     let (claim, stack) = (Claim::on(condition)?, hook.stack());
     let target = Target::Read(claim.word().as_ptr() as usize);
     let mut turn = hook.before_blocking(target)?;
@@ -163,5 +172,10 @@ unsafe fn wait(
 /// A condition's clock cannot be asked for, but the two that it may be are decades apart.
 fn clock_of(time: &timespec) -> libc::clockid_t {
     let wall = os::read_clock(libc::CLOCK_REALTIME).unwrap_or_default().as_secs();
-    if time.tv_sec as u64 > wall / 2 { libc::CLOCK_REALTIME } else { libc::CLOCK_MONOTONIC }
+    const YEAR: u64 = 365 * 24 * 3600;
+    if time.tv_sec as u64 > wall.saturating_sub(YEAR) {
+        libc::CLOCK_REALTIME
+    } else {
+        libc::CLOCK_MONOTONIC
+    }
 }

@@ -117,9 +117,23 @@ pub(super) unsafe extern "C" fn pthread_mutex_lock(
 /// # Safety
 /// `mutex` must be initialised.
 unsafe fn refuses_relock(mutex: *mut pthread_mutex_t) -> bool {
-    const KIND: usize = 4;
+    // SAFETY: the caller's promise.
+    unsafe { kind(mutex) & 3 == libc::PTHREAD_MUTEX_ERRORCHECK }
+}
+
+/// # Safety
+/// `mutex` must be initialised.
+pub(super) unsafe fn is_shared_with_processes(mutex: *mut pthread_mutex_t) -> bool {
+    const PTHREAD_MUTEX_PSHARED_BIT: c_int = 128;
+    // SAFETY: the caller's promise.
+    unsafe { kind(mutex) & PTHREAD_MUTEX_PSHARED_BIT != 0 }
+}
+
+/// # Safety
+/// `mutex` must be initialised.
+unsafe fn kind(mutex: *mut pthread_mutex_t) -> c_int {
     // SAFETY: the fifth `int` of glibc's mutex is its kind, which never changes.
-    unsafe { mutex.cast::<c_int>().add(KIND).read() & 3 == libc::PTHREAD_MUTEX_ERRORCHECK }
+    unsafe { mutex.cast::<c_int>().add(4).read() }
 }
 
 pub(super) unsafe extern "C" fn pthread_mutex_unlock(
