@@ -5,7 +5,9 @@ use super::hints::{hint, note};
 use super::steps::thread;
 use crate::execution::{Label, Place, Trouble};
 use threadcheck_runtime::{DataRace, Finding, Racer};
-use threadcheck_trace::{Access, Action, MissedStore, Note, Problem, SourceLine, Spot, Step};
+use threadcheck_trace::{
+    Access, Action, MissedStore, Note, Ordering, Problem, SourceLine, Spot, Step,
+};
 
 /// The access of a step, if it was recorded.
 pub(super) fn recorded_access(steps: &[Step], step: Option<usize>) -> Option<Access> {
@@ -56,10 +58,15 @@ impl Evidence<'_> {
         if self.execution.history.causal.as_ref()?.is_disturbed {
             return Some(about_spurious_failure(steps));
         }
-        Some(note(
-            "This needs weak memory: an atomic operation missed a newer store, as its ordering \
-             allows.",
-        ))
+        let mut text = "This needs weak memory: an atomic operation missed a newer store, as its \
+            ordering allows."
+            .to_owned();
+        let is_ordered =
+            |step: &Step| matches!(step.action, Action::Load { ordering: Ordering::SeqCst, .. });
+        if steps.iter().any(|step| step.missed.is_some() && is_ordered(step)) {
+            text += " Even `SeqCst` allows it if only weaker operations link it to that store.";
+        }
+        Some(note(text))
     }
 }
 
