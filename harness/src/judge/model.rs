@@ -1,5 +1,6 @@
 //! The specification of STM: a graph of the model's states, grown as it is asked about.
 
+use super::world::Successor;
 use super::{Aliases, Guess, Inquiry, Oracle, Reply, World};
 use crate::definition::Definition;
 use crate::execution::{Answer, History, Program};
@@ -18,12 +19,16 @@ struct State {
     world: World,
     /// A hash of the set of calls that led here.
     done: u64,
-    edges: Vec<Edge>,
+    /// The last state before this one that the same calls led to.
+    earlier_peer: Option<StateId>,
+    last_edge: Option<u32>,
 }
 
 struct Edge {
     call: usize,
     is_arrival: bool,
+    /// The one before it from the same state.
+    earlier: Option<u32>,
     replies: Range<usize>,
 }
 
@@ -32,8 +37,12 @@ pub(super) struct Graph<'a> {
     blueprint: &'a Blueprint,
     program: Arc<Program>,
     states: Vec<State>,
-    by_calls_done: ByHash<Vec<StateId>>,
+    edges: Vec<Edge>,
+    /// The last state that each set of calls led to.
+    by_calls_done: ByHash<StateId>,
     replies: Vec<Reply>,
+    /// Empty, and kept for its memory.
+    successors: Vec<Successor>,
 }
 
 impl<'a> Graph<'a> {
@@ -47,9 +56,11 @@ impl<'a> Graph<'a> {
             test,
             blueprint,
             program: Arc::clone(program),
-            states: vec![State { world, done: 0, edges: Vec::new() }],
+            states: vec![State { world, done: 0, earlier_peer: None, last_edge: None }],
+            edges: Vec::new(),
             by_calls_done: ByHash::default(),
             replies: Vec::new(),
+            successors: Vec::new(),
         }
     }
 
@@ -65,6 +76,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The ways for `call` to arrive, or to end. There are none if it is not allowed.
+    #[inline(always)]
     pub(super) fn moves(
         &mut self,
         state: StateId,
@@ -72,15 +84,28 @@ impl<'a> Graph<'a> {
         is_arrival: bool,
     ) -> Result<&[Reply], Mistake> {
         let call = self.program.calls()[call].twin;
-        for edge in &self.states[state.0 as usize].edges {
+        let mut next = self.states[state.0 as usize].last_edge;
+        while let Some(index) = next {
+            let edge = &self.edges[index as usize];
             if edge.call == call && edge.is_arrival == is_arrival {
-                return Ok(&self.replies[edge.replies.clone()]);
+                return Ok(&self.replies[edge.replies.start..edge.replies.end]);
             }
+            next = edge.earlier;
         }
+        self.add_edge(state, call, is_arrival)
+    }
+
+    #[inline(never)]
+    fn add_edge(
+        &mut self,
+        state: StateId,
+        call: usize,
+        is_arrival: bool,
+    ) -> Result<&[Reply], Mistake> {
         let first = self.replies.len();
         self.explore(state, call, is_arrival)?;
-        let replies = first..self.replies.len();
-        self.states[state.0 as usize].edges.push(Edge { call, is_arrival, replies });
+        let earlier = self.states[state.0 as usize].last_edge.replace(self.edges.len() as u32);
+        self.edges.push(Edge { call, is_arrival, earlier, replies: first..self.replies.len() });
         Ok(&self.replies[first..])
     }
 
@@ -102,7 +127,9 @@ impl<'a> Graph<'a> {
         } else if world.must_wait(operation, call, argument) {
             self.replies.push(stays(Answer::PENDING));
         } else {
-            for successor in world.successors(self.test, call, argument, &prepared.results)? {
+            let mut successors = std::mem::take(&mut self.successors);
+            world.successors(self.test, call, argument, &prepared.results, &mut successors)?;
+            for successor in successors.drain(..) {
                 let next = self.intern(successor.world, done);
                 self.replies.push(Reply {
                     next,
@@ -110,19 +137,22 @@ impl<'a> Graph<'a> {
                     aliases: successor.aliases,
                 });
             }
+            self.successors = successors;
         }
         Ok(())
     }
 
     fn intern(&mut self, world: World, done: u64) -> StateId {
-        let peers = self.by_calls_done.entry(done).or_default();
-        let mut recent = peers.iter().rev().take(COMPARISONS);
-        if let Some(&equal) = recent.find(|peer| self.states[peer.0 as usize].world == world) {
+        let earlier_peer = self.by_calls_done.get(&done).copied();
+        let peers =
+            std::iter::successors(earlier_peer, |it| self.states[it.0 as usize].earlier_peer);
+        let mut recent = peers.take(COMPARISONS);
+        if let Some(equal) = recent.find(|peer| self.states[peer.0 as usize].world == world) {
             return equal;
         }
         let id = StateId(self.states.len() as u32);
-        peers.push(id);
-        self.states.push(State { world, done, edges: Vec::new() });
+        self.by_calls_done.insert(done, id);
+        self.states.push(State { world, done, earlier_peer, last_edge: None });
         id
     }
 }

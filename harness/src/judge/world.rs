@@ -36,10 +36,11 @@ pub(super) struct Successor {
 
 impl Clone for World {
     fn clone(&self) -> Self {
+        let copy = |kept: &Kept| if kept.is_empty() { Kept::new() } else { kept.clone() };
         Self {
             model: self.model.duplicate(),
-            given: self.given.clone(),
-            tickets: self.tickets.clone(),
+            given: copy(&self.given),
+            tickets: copy(&self.tickets),
         }
     }
 }
@@ -153,22 +154,25 @@ impl World {
         if arrived.must_wait(operation, call, argument) {
             return Ok(arrived);
         }
-        let first = arrived.successors(test, call, argument, &Mutex::default())?.into_iter().next();
-        Ok(first.map_or(arrived, |successor| successor.world))
+        let mut successors = Vec::new();
+        arrived.successors(test, call, argument, &Mutex::default(), &mut successors)?;
+        Ok(successors.into_iter().next().map_or(arrived, |successor| successor.world))
     }
 
-    /// Every way in which the call can end. Its results are interned in `results`.
+    /// Fills the empty `successors` with every way in which the call can end. Its results are
+    /// interned in `results`.
     pub(super) fn successors(
         &self,
         test: &Definition,
         call: &Call,
         argument: &dyn Argument,
         results: &Mutex<Results>,
-    ) -> Result<Vec<Successor>, Mistake> {
+        successors: &mut Vec<Successor>,
+    ) -> Result<(), Mistake> {
         let operation = &test.operations[call.operation];
         let conduct = operation.conduct;
         let id = find(&self.given, call.source).unwrap_or(&());
-        let (mut choices, mut successors) = (Choices::default(), Vec::new());
+        let mut choices = Choices::default();
         while successors.is_empty() || choices.advance() {
             if successors.len() == MAX_OUTCOMES {
                 let name = &operation.name;
@@ -205,6 +209,6 @@ impl World {
             }
             successors.push(Successor { world, answer: made.answer, aliases });
         }
-        Ok(successors)
+        Ok(())
     }
 }
