@@ -213,11 +213,10 @@ impl<'a> Actor<'a> {
             None => self.catcher.run(|| (call.body)(&mut inputs, &mut invocation)),
             Some(source) => call_using(source, guards, inputs, &mut invocation, &self.catcher),
         };
-        match ending {
-            Ok(()) => invocation.end(Answer::CANCELLED),
-            Err(panic) => note_panic(&mut invocation, self.thread, panic),
+        if let Err(panic) = ending {
+            note_panic(&mut invocation, self.thread, panic);
         }
-        if let Some(guard) = invocation.guard.take() {
+        if let Some(guard) = invocation.finish() {
             guards.push((index, guard));
         }
     }

@@ -126,6 +126,16 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Takes a call with no answer to be cancelled, and gives the guard that it got.
+    #[inline(always)]
+    pub(super) fn finish(mut self) -> Option<GuardCell> {
+        self.end(Answer::CANCELLED);
+        let guard = self.guard.take();
+        // It owns nothing now, which the compiler does not see.
+        std::mem::forget(self);
+        guard
+    }
+
     #[inline(always)]
     fn answer(&mut self, answer: Answer) {
         (self.results, self.progress) = (None, Progress::Answered);

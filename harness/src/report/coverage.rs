@@ -84,8 +84,9 @@ impl Coverage {
 
 /// Measures the coverage of one trial.
 pub(crate) struct Meter {
-    /// For each call, how often it gave each answer.
+    /// For each call, how often it and its later twins gave each answer.
     answers: Vec<Vec<u64>>,
+    twins: Vec<usize>,
     /// Pairs of calls whose operations have never overlapped, and those operations.
     watched: Vec<([usize; 2], (usize, usize))>,
     coverage: Coverage,
@@ -103,13 +104,19 @@ impl Meter {
             .map(|(pair, [first, second])| (pair, (first.min(second), first.max(second))))
             .filter(|(_, operations)| !known.contains(operations))
             .collect();
-        Self { answers: vec![Vec::new(); calls.len()], watched, coverage: Coverage::default() }
+        let twins = calls.iter().map(|call| call.twin).collect();
+        Self {
+            answers: vec![Vec::new(); calls.len()],
+            twins,
+            watched,
+            coverage: Coverage::default(),
+        }
     }
 
     pub(crate) fn observe(&mut self, execution: &Execution, known: &mut Overlaps) {
         let calls = &execution.history.calls;
-        for (counts, call) in self.answers.iter_mut().zip(calls) {
-            let answer = call.answer.index();
+        for (&twin, call) in self.twins.iter().zip(calls) {
+            let (counts, answer) = (&mut self.answers[twin], call.answer.index());
             if counts.len() <= answer {
                 counts.resize(2 * answer + 1, 0);
             }

@@ -1,5 +1,6 @@
 //! The runner that executes scenarios in this process.
 
+use super::deadline::Deadline;
 use super::novelty::Novelty;
 use super::{Detail, Fault, Method, Runner, SEED_BITS, Tally, Trial, systematic};
 use crate::definition::{Definition, Waiting};
@@ -13,7 +14,7 @@ use crate::tracked::Imbalance;
 use crate::{FailureKind, effort};
 use std::cell::Cell;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use threadcheck_runtime::{Carrier, Discoveries, Memory, Patience, Plan, Policy, Runtime};
 
 /// Threads that cannot be freed stay for the life of the process, so there is a limit.
@@ -64,7 +65,7 @@ impl Runner for LocalRunner<'_> {
             Bench::new(self.test, blueprint, trial, &mut self.runtimes, &self.threads_matter)?;
         let mut meter = Meter::new(&bench.program, &self.overlaps);
         let mut novelty = Novelty::new(trial.stale_after);
-        let mut tally = Tally::default();
+        let (mut tally, mut deadline) = (Tally::default(), Deadline::new(trial.deadline));
         let is_exhaustive = trial.method == Method::Exhaustive;
         let can_be_blind =
             trial.method == Method::Scheduled && self.test.settings.memory == Memory::Sequential;
@@ -114,7 +115,7 @@ impl Runner for LocalRunner<'_> {
             let is_stale = trial.method == Method::Scheduled
                 && !bench.plan.is_blind
                 && novelty.is_exhausted_by(bench.executor.last.behaviour());
-            if is_stale || trial.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if is_stale || deadline.has_passed() {
                 break;
             }
         }

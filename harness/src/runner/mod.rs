@@ -2,6 +2,7 @@
 //!
 //! Only plain data crosses this boundary, so another process can stand behind it.
 
+mod deadline;
 mod local;
 mod novelty;
 mod systematic;
