@@ -3,7 +3,7 @@
 use crate::hash::Hashes;
 
 /// The most blind executions between two that are observed.
-const MOST_BLIND: u32 = 11;
+const MOST_BLIND: u32 = 19;
 /// A scenario has none until so many observed executions have been new.
 const FIRST_STREAK: u32 = 3;
 
@@ -40,7 +40,7 @@ impl Novelty {
         } else {
             self.streak = self.streak.min(MOST_BLIND) * 2 / 3;
         }
-        self.blind_left = (2 * self.streak.saturating_sub(FIRST_STREAK)).min(MOST_BLIND);
+        self.blind_left = (3 * self.streak.saturating_sub(FIRST_STREAK)).min(MOST_BLIND);
         self.stale_after
             .is_some_and(|it| self.observed - self.last_novel >= it.max(self.last_novel))
     }

@@ -6,11 +6,12 @@ use crate::dice::Dice;
 
 /// `None` stands for the straggler, which is too narrow to be a policy of its own.
 pub(super) fn pick(is_blind: bool, dice: &mut Dice) -> Option<Policy<'static>> {
-    // Partial-order sampling must see every point, so it gains little from being blind.
-    Some(match dice.below(if is_blind { 6 } else { 8 }) {
+    Some(match dice.below(8) {
         0..2 => Policy::RandomWalk { switch_rate: None },
         2..4 => Policy::Pct { depth: None },
         4..6 => return None,
+        // Partial-order sampling must see every point, while PCT gains the most from being blind.
+        _ if is_blind => Policy::Pct { depth: None },
         // Without atomics to look at, there is no partial order to sample.
         _ if !cfg!(threadcheck) => Policy::RandomWalk { switch_rate: None },
         _ => Policy::PartialOrder,
