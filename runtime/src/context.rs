@@ -3,7 +3,7 @@
 use crate::ThreadId;
 use crate::carrier::Loan;
 use crate::credit::Credit;
-use crate::memory::{FamiliarSites, FreedFilter};
+use crate::memory::{FamiliarSites, FreedFilter, Weight};
 use crate::os::{self, Parker};
 use crate::schedule::Place;
 use crate::scheduler::Scheduler;
@@ -139,8 +139,8 @@ pub(crate) struct Own {
     pub(crate) label: Cell<u32>,
     pub(crate) position: Cell<u64>,
     pub(crate) credit: Credit,
-    /// See [`UserCode::leave`](crate::UserCode::leave), and whether it is that of a write.
-    pub(crate) commit: Cell<(u32, bool)>,
+    /// See [`UserCode::leave`](crate::UserCode::leave), and the weight of that operation.
+    pub(crate) commit: Cell<(u32, Weight)>,
     /// An address near the top of the thread's stack.
     pub(crate) stack_base: Cell<usize>,
     /// Stack below this address is taken to be private: it is younger than any spawn.
@@ -209,9 +209,9 @@ impl Context {
 
     /// Notes an atomic operation, for [`UserCode::leave`](crate::UserCode::leave).
     #[inline(always)]
-    pub(crate) fn note_commit(&self, moment: u32, wrote: bool) {
-        if wrote || !self.own.commit.get().1 {
-            self.own.commit.set((moment, wrote));
+    pub(crate) fn note_commit(&self, moment: u32, weight: Weight) {
+        if weight as u8 >= self.own.commit.get().1 as u8 {
+            self.own.commit.set((moment, weight));
         }
     }
 

@@ -5,7 +5,7 @@
 //! settles up when it next takes the turn.
 
 use crate::context::Context;
-use crate::memory::Familiarity;
+use crate::memory::{Familiarity, Weight};
 use std::cell::Cell;
 
 /// What a thread may do on credit.
@@ -123,7 +123,7 @@ impl Context {
         credit.call_is_fresh.set(true);
         self.own.label.set(label);
         self.own.position.set(0);
-        self.own.commit.set((credit.moment.get(), false));
+        self.own.commit.set((credit.moment.get(), Weight::Read));
         true
     }
 
@@ -150,8 +150,8 @@ impl Context {
     }
 
     #[inline(always)]
-    pub(crate) fn end_atomic_on_credit(&self, wrote: bool) {
-        self.note_commit(self.own.credit.moment.get(), wrote);
+    pub(crate) fn end_atomic_on_credit(&self, weight: Weight) {
+        self.note_commit(self.own.credit.moment.get(), weight);
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::modelled::Manner;
 use super::scope::{Hook, relative};
 use crate::context::Context;
-use crate::memory::{Atomic, Effect, Operation, Span};
+use crate::memory::{Atomic, Effect, Operation, Span, Weight};
 use crate::scheduler::{Point, PointKind, Seen, Target};
 use crate::turn::Turn;
 use crate::{Action, Finding, Site};
@@ -242,7 +242,9 @@ impl<'a> Hook<'a> {
     ) {
         self.me.pass_milestone();
         turn.scheduler.outcome.points.atomics += 1;
-        self.me.note_commit(turn.scheduler.outcome.points.atomics as u32, effect.new.is_some());
+        let is_exchange = matches!(atomic.operation, Operation::Exchange { .. });
+        let weight = Weight::of(effect.new.is_some(), is_exchange);
+        self.me.note_commit(turn.scheduler.outcome.points.atomics as u32, weight);
         turn.scheduler.step(self.me, stack, || atomic.action(effect));
         check_heap(turn, atomic.address);
     }

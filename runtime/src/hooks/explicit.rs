@@ -1,6 +1,7 @@
 //! Hooks that are called on purpose. All are harmless on a thread that no runtime manages.
 
 use super::scope::{self, Hook};
+use crate::memory::Weight;
 use crate::os::Parker;
 use crate::scheduler::{Point, PointKind, Target};
 use crate::{Action, Exemption, Wait};
@@ -27,7 +28,7 @@ fn offer_boundary(label: u32, wait: Wait) {
     turn.scheduler.slots[me.id.index()].wait = wait;
     me.own.label.set(label);
     me.own.position.set(0);
-    me.own.commit.set((0, false));
+    me.own.commit.set((0, Weight::Read));
     if turn.scheduler.parallel {
         #[cfg(shadowing)]
         super::stumble::plan(me, &mut turn.scheduler);
@@ -37,7 +38,7 @@ fn offer_boundary(label: u32, wait: Wait) {
     let point =
         Point { place: me.place(), kind: PointKind::Call, target: Target::Unknown, site: 0 };
     if let Some(mut turn) = turn.offer(&point) {
-        me.own.commit.set((turn.scheduler.outcome.points.atomics as u32, false));
+        me.own.commit.set((turn.scheduler.outcome.points.atomics as u32, Weight::Read));
         turn.scheduler.begin_call(me);
         turn.scheduler.step(me, None, || Action::Begin);
         turn.scheduler.grant(me);

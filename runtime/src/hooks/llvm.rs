@@ -5,7 +5,7 @@ use super::local::unless_inactive;
 use super::scope;
 use super::words::{Exchange, Load, Primitive, Store, Update, Word};
 use crate::context::Context;
-use crate::memory::{Atomic, Effect};
+use crate::memory::{Atomic, Effect, Weight};
 use std::sync::atomic::Ordering::{self, SeqCst};
 
 /// Decodes C++'s `memory_order`.
@@ -46,7 +46,10 @@ unsafe fn schedule<W: Word, P: Primitive<W>>(
         return unsafe { consult::<W, P>(word, expected, operand, orders, site(), caller) };
     }
     let old = perform();
-    me.end_atomic_on_credit(P::result(old, expected, operand).is_some());
+    me.end_atomic_on_credit(Weight::of(
+        P::result(old, expected, operand).is_some(),
+        P::IS_EXCHANGE,
+    ));
     old
 }
 

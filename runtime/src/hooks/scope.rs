@@ -70,7 +70,8 @@ impl UserCode {
     }
 
     /// Ends a call, and says when it most likely took effect: the number of atomic operations in
-    /// the execution up to its last write, or else its last load, or else its boundary.
+    /// the execution up to its last successful exchange, or else its last write, its last load or
+    /// its boundary.
     #[inline(never)]
     pub fn leave(self) -> u32 {
         scope().active.set(self.restore.0);

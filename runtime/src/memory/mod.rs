@@ -23,7 +23,7 @@ pub(crate) use exemptions::Exemptions;
 pub(crate) use locations::{Locations, Touch};
 pub use mode::Memory;
 pub(crate) use model::Model;
-pub(crate) use operation::{Atomic, Effect, Operation};
+pub(crate) use operation::{Atomic, Effect, Operation, Weight};
 pub(crate) use quarantine::{Block, FreedFilter, Quarantine};
 pub(crate) use shadow::{Author, Span};
 pub(crate) use sites::{FamiliarSites, Familiarity, Sites};

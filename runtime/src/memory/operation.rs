@@ -27,6 +27,27 @@ pub(crate) struct Effect {
     pub(crate) new: Option<u64>,
 }
 
+/// How likely an atomic operation is to be the one by which its call takes effect. What a
+/// lock-free call writes after its exchange mostly only tidies up.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Weight {
+    #[default]
+    Read,
+    Write,
+    Exchange,
+}
+
+impl Weight {
+    #[inline(always)]
+    pub(crate) fn of(wrote: bool, is_exchange: bool) -> Self {
+        match (wrote, is_exchange) {
+            (false, _) => Self::Read,
+            (true, false) => Self::Write,
+            (true, true) => Self::Exchange,
+        }
+    }
+}
+
 pub(super) fn acquires(ordering: Ordering) -> bool {
     matches!(ordering, Ordering::Acquire | Ordering::AcqRel | Ordering::SeqCst)
 }
