@@ -47,7 +47,10 @@ fn target_folder() -> Option<PathBuf> {
     };
     let program = env::current_exe().ok()?;
     if let Some(folder) = program.ancestors().take(4).find(is_tagged) {
-        return folder.ancestors().take_while(is_tagged).last().map(Path::to_owned);
+        let outermost = folder.ancestors().take_while(is_tagged).last()?;
+        // The target folder has no tag if nothing but `cargo threadcheck` has built there.
+        let is_ours = outermost.ends_with("threadcheck") && outermost.join("tools").is_dir();
+        return if is_ours { outermost.parent() } else { Some(outermost) }.map(Path::to_owned);
     }
     // A doctest is built elsewhere, and a nextest archive is unpacked elsewhere.
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?);
