@@ -17,7 +17,8 @@ threadcheck_case::cases! {
     skiplist_remove: unfixed::skiplist_remove() => fails_instrumented(NotLinearizable, 3);
     dashmap: unfixed::dashmap() => fails_instrumented(NotLinearizable, 4);
     lasso: maps::lasso() => fails_instrumented(NotLinearizable, 2);
-    heapless: unfixed::heapless() => fails_instrumented(NotLinearizable, 3);
+    // The same flaw also makes `enqueue` find no room after a `dequeue`, which takes five calls.
+    heapless: unfixed::heapless() => fails_instrumented(NotLinearizable, 5);
     spin: locks::spin() => fails_instrumented(NotLinearizable, 2);
     tokio_mpsc: channels::tokio_mpsc() => fails_instrumented(NotLinearizable, 3);
     // An exact `len` also fails in a second way, which takes four calls: it lags behind a removal.
