@@ -2,8 +2,8 @@
 
 use crate::definition::Definition;
 use crate::effort;
-use crate::runner::{Method, Trial, short_seed};
-use crate::scenario::Blueprint;
+use crate::runner::{Method, RESTLESS, Trial, short_seed};
+use crate::scenario::Drawn;
 use threadcheck_runtime::Sight;
 
 /// How threads are run.
@@ -56,19 +56,15 @@ impl Engine {
     }
 }
 
-/// The trials of the scenario with this index and seed. Each runs only if the one before passed.
-pub(crate) fn trials(
-    test: &Definition,
-    sight: Sight,
-    blueprint: &Blueprint,
-    index: u64,
-    seed: u64,
-) -> Vec<Trial> {
+/// The trials of a scenario. Each runs only if the one before passed.
+pub(crate) fn trials(test: &Definition, sight: Sight, drawn: &Drawn) -> Vec<Trial> {
+    let &Drawn { ref blueprint, index, seed, is_crowd } = drawn;
     let effort = effort::of_scenario(test, blueprint, index);
+    let mark = if is_crowd { RESTLESS } else { 0 };
     let trial = |method: Method, executions: u64| Trial {
         executions,
         stale_after: effort.stale_after.filter(|_| method == Method::Scheduled),
-        ..Trial::new(test, method, short_seed(seed, method as u64))
+        ..Trial::new(test, method, short_seed(seed, method as u64) | mark)
     };
     match test.settings.engine.unwrap_or_default() {
         Engine::Scheduled => vec![trial(Method::Scheduled, effort.executions)],

@@ -40,13 +40,14 @@ pub(crate) fn search(
     let (mut report, mut canary) = (Report::new(test, sight), None);
 
     for index in 0..budget.scenarios {
-        let (blueprint, seed) = scenarios.next(index)?;
+        let drawn = scenarios.next(index)?;
+        let (trials, blueprint) = (engine::trials(test, sight, &drawn), drawn.blueprint);
         report.scenarios = if effort::has_one_scenario(test) { 1 } else { index + 1 };
-        for trial in engine::trials(test, sight, &blueprint, index, seed) {
+        for trial in trials {
             let trial = Trial { deadline, detail, ..trial };
             let tally = runner.run(&blueprint, &trial)?;
             report.add(&tally, started.elapsed());
-            scenarios.learn(&blueprint, &tally.discoveries);
+            scenarios.learn(&blueprint, &tally);
             if tally.executions > u64::from(tally.fault.is_some()) {
                 canary = Some((blueprint.clone(), Trial { executions: 1, ..trial }));
             }

@@ -4,7 +4,7 @@ use super::entries::Standard;
 use super::replay::disagreement;
 use super::{Inquiry, Judge, Verdict, World};
 use crate::definition::Specification;
-use crate::execution::{Answer, History};
+use crate::execution::{Answer, Cast, History};
 use crate::mistake::Mistake;
 use crate::scenario::Texts;
 use threadcheck_history::search::StateId;
@@ -25,6 +25,8 @@ pub(crate) struct Explanation {
     /// The model after `order`, or empty.
     pub state: String,
     pub leeway: Leeway,
+    /// Whether only a sample shows that it does not matter which thread makes a call.
+    pub rests_on_a_sample: bool,
 }
 
 /// What would make the history pass, if the culprit's result is weak on purpose.
@@ -123,6 +125,7 @@ impl Judge<'_> {
             };
         // If other results are wrong too, no one change mends the history.
         let possible = if possible.is_empty() { offered } else { possible };
-        Ok(Explanation { order, culprit, possible, state, leeway })
+        let rests_on_a_sample = self.cast == Cast::Solo;
+        Ok(Explanation { order, culprit, possible, state, leeway, rests_on_a_sample })
     }
 }

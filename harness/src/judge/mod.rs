@@ -1,5 +1,6 @@
 //! Deciding whether the specification can explain a history.
 
+mod appeal;
 mod choice;
 mod entries;
 mod explain;
@@ -10,6 +11,7 @@ mod preconditions;
 mod replay;
 mod world;
 
+pub(crate) use appeal::SAMPLED_ORDERS;
 pub use choice::choose;
 pub(crate) use explain::{Explanation, Leeway};
 pub(crate) use preconditions::precondition_breach;
@@ -222,12 +224,12 @@ impl<'a> Judge<'a> {
         {
             return verdict;
         }
-        // Only a faithful replay can condemn a history. If it acquits, no shortcut is taken again.
-        self.cast = Cast::Faithful;
-        self.forget();
-        let verdict = self.judge_as_cast(history, runtime)?;
-        self.threads_matter.set(self.threads_matter.get() || verdict == Verdict::Explained);
-        Ok(verdict)
+        self.appeal(verdict.ok(), history, runtime)
+    }
+
+    /// How many states of the specification it has had to look at.
+    pub(crate) fn states(&self) -> usize {
+        self.oracle.size()
     }
 
     fn forget(&mut self) {

@@ -4,7 +4,7 @@ use super::Evidence;
 use crate::FailureKind;
 use crate::definition::{ModelOperation, Pattern, Specification};
 use crate::execution::{Answer, Label, Trouble};
-use crate::judge::{Explanation, Leeway};
+use crate::judge::{Explanation, Leeway, SAMPLED_ORDERS};
 use crate::runner::Method;
 use threadcheck_runtime::Sight;
 use threadcheck_trace::{Note, NoteKind};
@@ -41,6 +41,12 @@ impl Evidence<'_> {
     pub(super) fn notes(&self, kind: FailureKind) -> Vec<Note> {
         let mut notes =
             Vec::from_iter(self.explanation.as_ref().and_then(|it| self.about_culprit(it)));
+        if self.explanation.as_ref().is_some_and(|it| it.rests_on_a_sample) {
+            notes.push(note(format!(
+                "There are too many orders to replay with each call on its own thread, so one thread \
+                 replayed them. In {SAMPLED_ORDERS} random orders, that changed no result."
+            )));
+        }
         if matches!(kind, FailureKind::Deadlock | FailureKind::Livelock) && !self.test.is_closure()
         {
             notes.extend(self.about_waiting());

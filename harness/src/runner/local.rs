@@ -2,7 +2,7 @@
 
 use super::deadline::Deadline;
 use super::novelty::Novelty;
-use super::{Detail, Fault, Method, Runner, SEED_BITS, Tally, Trial, systematic};
+use super::{BLIND, Detail, Fault, Method, RESTLESS, Runner, Tally, Trial, systematic};
 use crate::definition::{Definition, Waiting};
 use crate::execution::{Answer, Executor, Manner, Program, Trouble};
 use crate::judge::{Judge, Verdict};
@@ -19,8 +19,8 @@ use threadcheck_runtime::{Carrier, Discoveries, Memory, Patience, Plan, Policy, 
 
 /// Threads that cannot be freed stay for the life of the process, so there is a limit.
 const MAX_LEAKED_THREADS: usize = 2_000;
-/// Marks the seed of a blind execution, since a crash leaves nothing else to replay it by.
-const BLIND: u64 = 1 << SEED_BITS;
+/// A crowd is left once judging it has taken so many states of the specification.
+const MAX_STATES_OF_CROWD: usize = 8_000;
 const LONG_SLEEP: Duration = Duration::from_millis(5);
 
 pub(crate) struct LocalRunner<'a> {
@@ -84,7 +84,7 @@ impl Runner for LocalRunner<'_> {
                 (Method::Stress, _) => Policy::Parallel,
                 (Method::Scheduled, Some(script)) if index == 0 => Policy::Script(script),
                 (Method::Exhaustive, _) => Policy::Exhaustive,
-                (Method::Scheduled | Method::Loom, _) => trial.scheduler.policy(),
+                (Method::Scheduled | Method::Loom, _) => trial.policy(seed),
             };
             bench.plan.is_blind = seed & BLIND != 0;
             let ruling = bench.try_schedule(policy, seed)?;
@@ -115,7 +115,9 @@ impl Runner for LocalRunner<'_> {
             let is_stale = trial.method == Method::Scheduled
                 && !bench.plan.is_blind
                 && novelty.is_exhausted_by(bench.executor.last.behaviour());
-            if is_stale || deadline.has_passed() {
+            let is_too_costly = seed & RESTLESS != 0
+                && bench.judge.as_ref().is_some_and(|it| it.states() > MAX_STATES_OF_CROWD);
+            if is_stale || is_too_costly || deadline.has_passed() {
                 break;
             }
         }

@@ -16,7 +16,7 @@ use crate::report::Coverage;
 use crate::scenario::Blueprint;
 use crate::{FailureKind, Scheduler};
 use std::time::{Duration, Instant};
-use threadcheck_runtime::{Patience, Schedule};
+use threadcheck_runtime::{Patience, Policy, Schedule};
 use threadcheck_trace::Record;
 
 pub(crate) trait Runner {
@@ -102,12 +102,29 @@ impl Trial {
     }
 
     pub(crate) fn seed_of(&self, execution: u64) -> u64 {
-        if execution == 0 { self.seed } else { short_seed(self.seed, execution) }
+        match execution {
+            0 => self.seed,
+            _ => short_seed(self.seed, execution) | self.seed & RESTLESS,
+        }
+    }
+
+    /// How an execution with this seed is scheduled, unless it follows a script.
+    fn policy(&self, seed: u64) -> Policy<'static> {
+        match self.scheduler {
+            Scheduler::Mix if seed & RESTLESS != 0 => Policy::RandomWalk { switch_rate: Some(0.5) },
+            scheduler => scheduler.policy(),
+        }
     }
 }
 
 /// Few, to keep tokens short.
 const SEED_BITS: u32 = 40;
+
+// These traits of an execution are marked in its seed, since a crash leaves nothing else to replay.
+/// See [`Plan::is_blind`](threadcheck_runtime::Plan::is_blind).
+const BLIND: u64 = 1 << SEED_BITS;
+/// The default scheduler switches at every other point, as it does in a crowd.
+pub(crate) const RESTLESS: u64 = BLIND << 1;
 
 /// A seed for an execution.
 pub(crate) fn short_seed(parent: u64, index: u64) -> u64 {

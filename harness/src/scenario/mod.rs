@@ -15,7 +15,7 @@ mod wire;
 
 pub(crate) use argument::{Edit, Recipe};
 pub use fixed::Scenario;
-pub(crate) use source::Scenarios;
+pub(crate) use source::{Drawn, Scenarios};
 pub(crate) use text::Texts;
 pub(crate) use token::Token;
 

@@ -22,14 +22,17 @@ const POSTFIX: Ceilings = [1, 2, 2, 2, 3, 3, 4, 4];
 
 /// The third level opens after this many scenarios.
 const FIRST_DOUBLING: u64 = 24;
-/// The level of every scenario of a measurement.
+/// The level of every scenario of a measurement, and of the prefix and postfix of a crowd.
 const UNIFORM_LEVEL: usize = 3;
+const LAST_LEVEL: usize = THREADS.len() - 1;
 
 /// How sizes are drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Sizing {
     /// Small first, for the scenario with this number, and with a varying subset of operations.
     Growing(u64),
+    /// As many threads and calls as ever; see [`Drawn::is_crowd`](super::Drawn::is_crowd).
+    Crowd,
     /// Uniformly from the ranges, with all operations: for measurements.
     Uniform,
 }
@@ -101,6 +104,9 @@ impl Drawer<'_> {
     }
 
     fn calls_per_thread(&mut self, threads: usize) -> Vec<usize> {
+        if self.sizing == Sizing::Crowd {
+            return vec![PER_THREAD[LAST_LEVEL]; threads];
+        }
         let (settings, most) = (&self.test.settings, self.ceiling(PER_THREAD));
         if settings.parallel_calls.is_some() {
             let total = self.size(settings.parallel_calls, 0, threads * most);
@@ -120,12 +126,12 @@ pub(super) fn draw(test: &Definition, sizing: Sizing, rng: &mut Rng) -> Shape {
     // A range that the user gave is meant to be used, even in a short search.
     let full_ranges = match sizing {
         Sizing::Growing(index) => index >= 8 && rng.random(),
-        Sizing::Uniform => true,
+        Sizing::Crowd | Sizing::Uniform => true,
     };
     let mut drawer = Drawer { test, rng, sizing, full_ranges };
     let stretch = |calls, menu| Stretch { calls, menu, wishes: Vec::new() };
 
-    let most = drawer.ceiling(THREADS);
+    let most = if sizing == Sizing::Crowd { THREADS[LAST_LEVEL] } else { drawer.ceiling(THREADS) };
     let roles = cast_roles(test, drawer.size(settings.threads, 2.max(most - 1), most), drawer.rng);
     let (menu, specialists) = (drawer.menu(0.1), drawer.varies(0.2));
     let threads = drawer.calls_per_thread(roles.len()).into_iter();

@@ -4,6 +4,7 @@ mod asynchronous;
 mod blocking;
 mod counter;
 mod coverage;
+mod crowds;
 mod endings;
 mod exhaustive;
 mod exploring;
