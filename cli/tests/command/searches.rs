@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// These packages resolve to the same features as the instrumented run of the whole suite, which shares the build.
-const TARGET: &str = "--locked --workspace --exclude cargo-threadcheck --exclude threadcheck-history \
-                      --exclude threadcheck-trace --test supervisor";
+const TARGET: &str = "--locked --workspace --exclude cargo-threadcheck --exclude threadcheck-harness \
+                      --exclude threadcheck-history --exclude threadcheck-trace --test supervisor";
 
 struct Suite(TempDir);
 
