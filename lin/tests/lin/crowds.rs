@@ -16,13 +16,13 @@ struct Turnstile {
 }
 
 impl Turnstile {
-    /// Whether this is the 24th call, and another one is inside.
+    /// Whether 18 calls have come before this one, and another one is inside.
     fn is_jostled_late(&self) -> bool {
         let before = self.entered.fetch_add(1, SeqCst);
         let is_jostled = self.left.load(SeqCst) < before;
         (0..6).for_each(|_| yield_point());
         self.left.fetch_add(1, SeqCst);
-        before == 23 && is_jostled
+        before >= 18 && is_jostled
     }
 
     /// Counts a visit of this thread, and gives the number of threads that have made five.
