@@ -1,10 +1,10 @@
 //! Executions a second.
 
 use crate::programs::{Build, Profile, Program};
-use crate::samples::{Sample, figure, header, median, over_seeds, row};
+use crate::samples::{Sample, figure, header, median, middle, over_seeds, row};
 
 const WORKLOADS: [&str; 3] = ["fetch_add", "mutex", "stack"];
-const SEEDS: u64 = 5;
+const SEEDS: u64 = 11;
 const PEERS: [&str; 4] = ["shuttle-random", "shuttle-pct", "loom", "threads"];
 const FRONTS: [&str; 3] = ["lin", "stm", "unjudged"];
 
@@ -34,26 +34,25 @@ impl Contestant<'_> {
         }));
     }
 
-    fn rate(&self, workload: usize) -> f64 {
-        median(&self.samples[workload], per_cpu_second)
+    /// Samples of one seed were taken within seconds of each other, so they are compared in pairs.
+    fn ratio_to(&self, other: &Self, workload: usize) -> f64 {
+        let pairs = self.samples[workload].iter().zip(&other.samples[workload]);
+        middle(pairs.map(|(ours, theirs)| per_cpu_second(ours) / per_cpu_second(theirs)))
     }
 
     fn cell(&self, workload: usize, all: &[Self]) -> String {
-        let rate = self.rate(workload);
-        let rates =
-            format!("{} / {}", figure(rate), figure(median(&self.samples[workload], per_second)));
-        let best = |is_rival: &dyn Fn(&Self) -> bool| {
-            all.iter().filter(|it| is_rival(it)).map(|it| it.rate(workload)).fold(0.0, f64::max)
+        let [cpu, wall] =
+            [per_cpu_second, per_second].map(|rate| figure(median(&self.samples[workload], rate)));
+        let ratio_to_best = |is_rival: &dyn Fn(&Self) -> bool| {
+            let ratios = all.iter().filter(|it| is_rival(it)).map(|it| self.ratio_to(it, workload));
+            ratios.fold(f64::INFINITY, f64::min)
         };
-        let ratio = rate / best(&|it| it.name.starts_with("shuttle"));
-        let unjudged = best(&|it| it.build == self.build && it.name == "unjudged");
+        let ratio = ratio_to_best(&|it| it.name.starts_with("shuttle"));
+        let judging = 1.0 - ratio_to_best(&|it| it.build == self.build && it.name == "unjudged");
         match (self.build, self.name) {
-            (None, _) => rates,
-            (_, "unjudged") => format!("{rates} ({ratio:.1}x)"),
-            _ => format!(
-                "{rates} (**{ratio:.1}x**, {:.0}%)",
-                100.0 * (1.0 - rate / unjudged).max(0.0)
-            ),
+            (None, _) => format!("{cpu} / {wall}"),
+            (_, "unjudged") => format!("{cpu} / {wall} ({ratio:.1}x)"),
+            _ => format!("{cpu} / {wall} (**{ratio:.1}x**, {:.0}%)", 100.0 * judging.max(0.0)),
         }
     }
 }

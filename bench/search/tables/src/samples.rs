@@ -35,7 +35,11 @@ pub fn over_seeds(seeds: u64, sample: impl Fn(&str) -> Sample) -> Vec<Sample> {
 }
 
 pub fn median(samples: &[Sample], of: impl Fn(&Sample) -> f64) -> f64 {
-    let mut values: Vec<f64> = samples.iter().map(of).collect();
+    middle(samples.iter().map(of))
+}
+
+pub fn middle(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
