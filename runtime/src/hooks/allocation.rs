@@ -59,7 +59,8 @@ impl Hook<'_> {
         }
         let (place, kind) = (self.me.next_place(), PointKind::Allocation { sampled });
         let point = Point { place, kind, target: Target::Unknown, site };
-        let Some(mut turn) = turn.offer(&point) else { return allocate() };
+        let turn = if self.is_starting_up() { Some(turn) } else { turn.offer(&point) };
+        let Some(mut turn) = turn else { return allocate() };
         let scheduler = &mut *turn.scheduler;
         let recycled = recycle(scheduler, size, reuse);
         if !scheduler.plan.record && !scheduler.model.is_on() {

@@ -7,6 +7,7 @@ pub(crate) mod allocation;
 pub(crate) mod explicit;
 mod local;
 pub(crate) mod scope;
+mod std_threads;
 mod waiting;
 
 #[cfg(all(shadowing, threadcheck))]

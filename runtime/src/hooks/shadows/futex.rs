@@ -50,6 +50,9 @@ impl Hook<'_> {
         if address == 0 || address % 4 != 0 || (timeout != 0 && self.me.own.parallel.get()) {
             return None;
         }
+        if timeout == 0 && self.may_await_stack_table(address, value) {
+            return None;
+        }
         let stack = self.stack();
         let mut turn = self.before_blocking(Target::Read(address))?;
         // SAFETY: the caller gave a `timespec`, or null.
