@@ -149,13 +149,13 @@ fn moka() {
         .check();
 }
 
+/// `remove` is left out: a later `get_with` can still join the one whose value was removed.
 #[test]
 fn moka_get_with() {
     Test::new(|| moka::sync::Cache::<u8, u8>::builder().build())
         .op_with("get_with", (0..2u8, 0..3u8), |cache, (k, v)| cache.get_with(k, || v))
         .op_with("optionally_get_with", 0..2u8, |cache, k| cache.optionally_get_with(k, || None))
         .op_with("get", 0..2u8, |cache, k| cache.get(&k))
-        .op_with("remove", 0..2u8, |cache, k| cache.remove(&k))
         .op("run_pending_tasks", |cache| cache.run_pending_tasks())
         .check();
 }
