@@ -210,7 +210,7 @@ impl Context {
     /// Notes an atomic operation, for [`UserCode::leave`](crate::UserCode::leave).
     #[inline(always)]
     pub(crate) fn note_commit(&self, moment: u32, weight: Weight) {
-        if weight as u8 >= self.own.commit.get().1 as u8 {
+        if weight >= self.own.commit.get().1 {
             self.own.commit.set((moment, weight));
         }
     }

@@ -77,8 +77,8 @@ impl Program {
             // Arguments cannot be compared, and a strategy may give two for one seed.
             let operation = calls[index].operation;
             let has_twins = are_anonymous && test.operations[operation].arguments.grow.is_none();
-            let first = calls.iter().position(|call| has_twins && call.operation == operation);
-            let twin = first.unwrap_or(index);
+            let first = || calls.iter().position(|call| call.operation == operation);
+            let twin = has_twins.then(first).flatten().unwrap_or(index);
             (calls[index].twin, calls[index].results) = (twin, Arc::clone(&calls[twin].results));
         }
 

@@ -40,15 +40,12 @@ impl Guess {
         self.by_end.clear();
         self.by_end.resize(last as usize + 1, NO_CALL);
         calls.iter().enumerate().for_each(|(call, it)| self.by_end[it.end as usize] = call);
-        // Starts then have the even moments, and ends the odd ones.
-        self.is_sequential = is_sequential && self.by_end.len() == 2 * calls.len();
-        if self.is_sequential {
-            self.order.clear();
-            self.order.extend(self.by_end.chunks_exact(2).map(|moments| moments[1]));
-            return history.causal.is_none();
-        }
         self.order.clear();
         self.order.extend(self.by_end.iter().filter(|&&call| call != NO_CALL));
+        self.is_sequential = is_sequential && self.by_end.len() == 2 * calls.len();
+        if self.is_sequential {
+            return history.causal.is_none();
+        }
         self.order.sort_by_key(|&call| calls[call].commit);
         let mut latest_start = 0;
         let respects_time = self.order.iter().all(|&call| {

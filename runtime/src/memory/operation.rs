@@ -29,7 +29,7 @@ pub(crate) struct Effect {
 
 /// How likely an atomic operation is to be the one by which its call takes effect. What a
 /// lock-free call writes after its exchange mostly only tidies up.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub(crate) enum Weight {
     #[default]
     Read,
