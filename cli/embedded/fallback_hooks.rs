@@ -7,14 +7,21 @@
 use core::arch::{asm, global_asm};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst, fence};
 
-/// Makes `__tsan_<name>` a weak alias of a function, since `#[linkage]` is unstable.
-macro_rules! weak {
+/// Makes a symbol a weak alias of a function, since `#[linkage]` is unstable.
+macro_rules! weak_symbol {
     ($($part:literal)+ => $function:path) => {
         global_asm!(
-            concat!(".weak __tsan_", $($part),+),
-            concat!(".set __tsan_", $($part),+, ", {}"),
+            concat!(".weak ", $($part),+),
+            concat!(".set ", $($part),+, ", {}"),
             sym $function,
         );
+    };
+}
+
+/// The same for `__tsan_<name>`.
+macro_rules! weak {
+    ($($part:literal)+ => $function:path) => {
+        weak_symbol!("__tsan_" $($part)+ => $function);
     };
 }
 
@@ -150,3 +157,13 @@ unsafe extern "C" fn fill(target: *mut u8, byte: i32, bytes: usize) -> *mut u8 {
     target
 }
 weak!("memset" => fill);
+
+/// The hooks of the overlays: no poll is put off, and each crate keeps its own seed.
+extern "C" fn decline() -> bool {
+    false
+}
+weak_symbol!("threadcheck_begin_poll" => decline);
+weak_symbol!("threadcheck_seed" => decline);
+weak_symbol!("threadcheck_end_poll" => nothing);
+weak_symbol!("threadcheck_drop_task" => nothing);
+weak_symbol!("threadcheck_note_unhooked" => nothing);

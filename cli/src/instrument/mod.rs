@@ -1,8 +1,10 @@
 //! Makes rustc put a call to a hook at every atomic operation and memory access.
 //!
 //! Cargo is told to run this very program in place of rustc and rustdoc ([`shim`]), through links in a folder of
-//! [`tools`]. The shim adds the flags of the [`recipe`].
+//! [`tools`]. The shim adds the flags of the [`recipe`], and has a few crates compiled from an [`overlay`].
 
+mod edits;
+mod overlay;
 mod recipe;
 pub(crate) mod shim;
 pub(crate) mod tools;

@@ -3,11 +3,13 @@
 //! They all go after cargo's and the user's, because the last value of a `-C` option wins.
 
 use std::ffi::OsString;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 /// Weak hooks for the programs that do not link the runtime.
 pub(super) const FALLBACK_HOOKS: &str = include_str!("../../embedded/fallback_hooks.rs");
+
+/// All that decides which flags a crate gets, and what they link.
+pub(super) const DEFINITION: [&str; 2] = [include_str!("recipe.rs"), FALLBACK_HOOKS];
 
 /// The second and third make rustix and portable-atomic use libc and `core` instead of inline assembly.
 const CFGS: &[&str] =
@@ -86,19 +88,12 @@ const SUPPORT_LIBRARIES: &[&str] = &[
     "rustc_demangle",
 ];
 
-/// Changes whenever the flags or the fallback hooks do.
-pub(super) fn fingerprint() -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (include_str!("recipe.rs"), FALLBACK_HOOKS).hash(&mut hasher);
-    hasher.finish()
-}
-
 /// The arguments that cargo gave to rustc or rustdoc.
 pub(super) struct Compilation(pub(super) Vec<String>);
 
 impl Compilation {
     /// The last value of a long option, in either spelling.
-    fn option(&self, name: &str) -> Option<&str> {
+    pub(super) fn option(&self, name: &str) -> Option<&str> {
         self.0.iter().enumerate().rev().find_map(|(index, argument)| {
             match argument.strip_prefix(name)? {
                 "" => self.0.get(index + 1).map(String::as_str),
@@ -111,8 +106,12 @@ impl Compilation {
         self.0.iter().any(|argument| argument == flag)
     }
 
+    pub(super) fn has_cfg(&self, cfg: &str) -> bool {
+        self.has(&format!("--cfg={cfg}")) || self.0.windows(2).any(|pair| pair == ["--cfg", cfg])
+    }
+
     /// The last value of a `-C` option.
-    fn codegen_option(&self, name: &str) -> Option<&str> {
+    pub(super) fn codegen_option(&self, name: &str) -> Option<&str> {
         self.0
             .iter()
             .rev()
@@ -148,6 +147,10 @@ impl Compilation {
         } else {
             Treatment::Instrumented
         }
+    }
+
+    pub(super) fn is_instrumented(&self) -> bool {
+        self.treatment() == Treatment::Instrumented
     }
 
     pub(super) fn rustc_flags(&self, fallback_hooks: &Path) -> Vec<OsString> {

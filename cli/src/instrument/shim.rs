@@ -1,7 +1,8 @@
 //! What this program does when cargo runs it in place of rustc or rustdoc.
 
-use super::recipe::{self, Compilation};
-use super::tools::{FALLBACK_OBJECT, RUSTC_SHIM, RUSTDOC_SHIM};
+use super::overlay::Overlay;
+use super::recipe::Compilation;
+use super::tools::{self, FALLBACK_OBJECT, RUSTC_SHIM, RUSTDOC_SHIM};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::Path;
@@ -25,18 +26,27 @@ pub(crate) fn run(program: &Path, arguments: &[OsString]) -> Option<Result<ExitC
 }
 
 fn rustc(command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
-    let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(command_line.iter().cloned());
-    let mut command = Command::new(words.next().context("expected the path of rustc")?);
     let compilation = expand(command_line);
+    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+    let overlay = Overlay::create(&package, &compilation)?;
+    let command_line = match &overlay {
+        Some(overlay) => overlay.arguments(&compilation).into_iter().map(OsString::from).collect(),
+        None => command_line.to_vec(),
+    };
+    let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(command_line);
+    let mut command = Command::new(words.next().context("expected the path of rustc")?);
     command.args(words).args(compilation.rustc_flags(fallback_hooks));
-    if !compilation.has("-vV") {
+    if overlay.is_none() && !compilation.has("-vV") {
         return Err(foreground::exec(command).into());
     }
-    // Cargo ignores a change of wrapper, but rebuilds everything when this answer changes.
     let status = command
         .status()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    println!("threadcheck: {:016x}", recipe::fingerprint());
+    match overlay {
+        Some(overlay) => overlay.restore_dep_info()?,
+        // Cargo ignores a change of wrapper, but rebuilds everything when the answer to `-vV` changes.
+        None => println!("threadcheck: {:016x}", tools::fingerprint()),
+    }
     Ok(exit::code(status))
 }
 

@@ -1,5 +1,6 @@
 //! The folder that holds the shims and the fallback hooks, made once for each recipe and compiler.
 
+use super::overlay;
 use super::recipe::{self, Compilation};
 use anyhow::{Context, Result, ensure};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -58,13 +59,19 @@ impl Compiler {
     }
 }
 
+/// Changes whenever the flags, the fallback hooks or the overlays do.
+pub(super) fn fingerprint() -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (recipe::DEFINITION, overlay::DEFINITION).hash(&mut hasher);
+    hasher.finish()
+}
+
 /// Finds or makes the folder under `parent`. It exists only for a compiler whose hooks were seen to
 /// fire.
 pub(crate) fn prepare(parent: &Path, compiler: &Compiler) -> Result<PathBuf> {
     let this_program = env::current_exe().context("cannot find the path of cargo-threadcheck")?;
     let mut hasher = DefaultHasher::new();
-    (recipe::fingerprint(), &compiler.program, &compiler.description, &this_program)
-        .hash(&mut hasher);
+    (fingerprint(), &compiler.program, &compiler.description, &this_program).hash(&mut hasher);
     let folder = parent.join(format!("{:016x}", hasher.finish()));
     if FILES.iter().all(|name| folder.join(name).exists()) {
         return Ok(folder);

@@ -3,5 +3,6 @@
 
 mod configuration;
 mod matrix;
+mod overlays;
 mod project;
 mod searches;
