@@ -72,7 +72,7 @@ impl Job for ProbeJob {
 fn look(probe: fn() -> bool) -> Capabilities {
     let mut runtime = Runtime::new(Carrier::Baton);
     runtime.begin(&Plan { record: IS_INSTRUMENTED, ..Plan::default() });
-    runtime.run(&(Arc::new(ProbeJob(probe)) as Arc<dyn Job>), ThreadSet::only(ThreadId::new(0)));
+    runtime.run(&(Arc::new(ProbeJob(probe)) as Arc<dyn Job>), &ThreadSet::only(ThreadId::new(0)));
     runtime.end();
     let mut outcome = Outcome::default();
     runtime.read_outcome(&mut outcome);

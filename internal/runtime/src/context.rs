@@ -225,7 +225,7 @@ impl Turn<'_> {
     fn pick_inline(&mut self, point: &Point) -> ThreadId {
         let allowed = self.state.allowed();
         self.state.heartbeat.beats += 1;
-        self.state.scheduler.pick(point, allowed)
+        self.state.scheduler.pick(point, allowed.as_ref())
     }
 
     /// Offers the turn to the others, at a point where the thread could go on.

@@ -194,24 +194,27 @@ impl RunState {
         self.is_serial && self.threads.is_alone() && !self.plan.record && !self.model.is_on()
     }
 
-    /// The threads that may get the turn.
+    /// The threads that may get the turn, unless all may.
     #[inline(always)]
-    pub(crate) fn allowed(&self) -> ThreadSet {
+    pub(crate) fn allowed(&self) -> Option<ThreadSet> {
         match self.livelock.runs_alone {
-            Some(thread) => ThreadSet::only(thread),
-            None if self.threads.busy.is_empty() && !self.is_draining => ThreadSet::EMPTY,
-            None => ThreadSet::ALL,
+            Some(thread) => Some(ThreadSet::only(thread)),
+            None if self.threads.busy.is_empty() && !self.is_draining => Some(ThreadSet::EMPTY),
+            None => None,
         }
     }
 
     /// Starts a phase. With no threads it is the last, in which spawned threads may finish.
-    pub(crate) fn begin_phase(&mut self, threads: ThreadSet) {
+    pub(crate) fn begin_phase(&mut self, threads: &ThreadSet) {
         self.is_draining = threads.is_empty();
         (self.heartbeat.phases, self.heartbeat.is_in_phase) = (self.heartbeat.phases + 1, true);
         let is_alone = !self.is_draining && self.threads.is_alone();
-        self.announce(ThreadId::CONTROLLER, Action::StartPhase { threads, is_alone });
+        self.announce(
+            ThreadId::CONTROLLER,
+            Action::StartPhase { threads: threads.low(), is_alone },
+        );
         if self.is_parallel {
-            self.threads.uncontrolled = self.threads.uncontrolled | threads;
+            self.threads.uncontrolled = &self.threads.uncontrolled | threads;
         } else {
             threads.iter().for_each(|thread| self.scheduler.threads.enable(thread));
         }
@@ -224,7 +227,7 @@ impl RunState {
     }
 
     /// Ends the waits of these threads.
-    pub(crate) fn unblock(&mut self, threads: ThreadSet) {
+    pub(crate) fn unblock(&mut self, threads: &ThreadSet) {
         for thread in threads.iter() {
             if self.is_parallel {
                 self.scheduler.threads.remove(thread);
@@ -240,7 +243,7 @@ impl RunState {
     /// A futex may always wake for no reason, so a mistake here does no harm.
     pub(crate) fn wake_changed_words(&mut self) -> bool {
         let changed = self.futexes.changed(&self.scheduler.threads);
-        self.unblock(changed);
+        self.unblock(&changed);
         !changed.is_empty()
     }
 
@@ -323,10 +326,10 @@ impl RunState {
 
     /// Counts a thread's timeout towards a livelock, unless another thread is at work.
     pub(crate) fn count_timeout(&mut self, thread: ThreadId) {
-        let (threads, busy) = (&self.scheduler.threads, self.threads.busy);
+        let (threads, busy) = (&self.scheduler.threads, &self.threads.busy);
         let is_idle = (threads.enabled() - threads.timed_out()).without(thread).is_empty();
         // A background thread may tick any number of times while a call sleeps.
-        let call_sleeps = !((threads.timed() | threads.timed_out()) & busy).is_empty();
+        let call_sleeps = !(&(threads.timed() | threads.timed_out()) & busy).is_empty();
         if is_idle && (busy.contains(thread) || !call_sleeps) {
             self.livelock.count_timeout(self.severity());
         }

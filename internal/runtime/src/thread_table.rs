@@ -4,6 +4,8 @@ use crate::plan::{Job, MAX_POOLED, Wait};
 use std::sync::Arc;
 use threadcheck_scheduler::{PerThread, ThreadId, ThreadSet};
 
+const SPAWNED_IDS: std::ops::Range<usize> = MAX_POOLED..MAX_POOLED + 1024;
+
 #[derive(Default)]
 pub(crate) struct ThreadEntry {
     pub(crate) job: Option<Arc<dyn Job>>,
@@ -41,18 +43,19 @@ impl ThreadTable {
         self.used_ids = ThreadSet::EMPTY;
     }
 
-    pub(crate) fn assign(&mut self, threads: ThreadSet, job: &Arc<dyn Job>) {
+    pub(crate) fn assign(&mut self, threads: &ThreadSet, job: &Arc<dyn Job>) {
         for thread in threads.iter() {
             self.entries[thread] =
                 ThreadEntry { job: Some(Arc::clone(job)), ..ThreadEntry::default() };
         }
-        self.busy = self.busy | threads;
+        self.busy = &self.busy | threads;
     }
 
     /// An id for a thread that user code spawns, if one is left.
     pub(crate) fn add_spawned(&mut self) -> Option<ThreadId> {
-        let ids = (ThreadSet::ALL - ThreadSet::range(0..MAX_POOLED)).without(ThreadId::CONTROLLER);
-        let id = (ids - self.used_ids).first().or((ids - self.spawned).first())?;
+        let ids = || SPAWNED_IDS.map(ThreadId::new).filter(|&id| id != ThreadId::CONTROLLER);
+        let first_outside = |set: &ThreadSet| ids().find(|&id| !set.contains(id));
+        let id = first_outside(&self.used_ids).or_else(|| first_outside(&self.spawned))?;
         self.used_ids.insert(id);
         self.spawned.insert(id);
         self.entries[id] = ThreadEntry::default();
@@ -80,7 +83,7 @@ impl ThreadTable {
 
     /// Whether there is one thread at most.
     pub(crate) fn is_alone(&self) -> bool {
-        !(self.busy | self.spawned).has_several()
+        !(&self.busy | &self.spawned).has_several()
     }
 
     /// Whether the busy threads are all in calls that may wait for good.

@@ -1,6 +1,6 @@
 //! What a thread is about to do, and what it has done.
 
-use crate::{Place, ThreadId, ThreadSet};
+use crate::{LowThreads, Place, ThreadId};
 use std::sync::atomic::Ordering;
 
 /// Names a place in the code, in the same way in every process.
@@ -150,7 +150,7 @@ pub struct Event {
 pub enum Action {
     /// The controller started these threads, after all that has happened so far. With none, only
     /// spawned threads are left to finish. `is_alone` says that there is no second thread.
-    StartPhase { threads: ThreadSet, is_alone: bool },
+    StartPhase { threads: LowThreads, is_alone: bool },
     /// A call began.
     Call,
     /// It returned.

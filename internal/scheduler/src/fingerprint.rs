@@ -10,7 +10,7 @@
 //! that it leaves out the number of rounds in a polling loop, which would make executions differ.
 
 use crate::hash::{WordTable, blend};
-use crate::{Action, Event, Place, ThreadSet};
+use crate::{Action, Event, Place};
 
 #[derive(Default)]
 pub(crate) struct Fingerprint {
@@ -18,7 +18,8 @@ pub(crate) struct Fingerprint {
     accesses: u64,
     rest: u64,
     /// For each location, a hash of its writes in order, and the threads that have read the last.
-    locations: WordTable<(u64, ThreadSet)>,
+    /// Threads whose ids are 64 apart share a bit.
+    locations: WordTable<(u64, u64)>,
     /// A hash of the set of calls that have returned.
     returned: u64,
 }
@@ -54,12 +55,13 @@ impl Fingerprint {
         let Some(address) = event.resource.address() else { return };
         let (writes, readers) = self.locations.at(address as u64);
         let access = blend(event.site.0 ^ caller, *writes);
+        let reader = 1 << (thread.index() % 64);
         if wrote {
-            (*writes, *readers) = (access, ThreadSet::EMPTY);
-        } else if readers.contains(thread) {
+            (*writes, *readers) = (access, 0);
+        } else if *readers & reader != 0 {
             return;
         } else {
-            readers.insert(thread);
+            *readers |= reader;
         }
         self.accesses = self.accesses.wrapping_add(access);
     }

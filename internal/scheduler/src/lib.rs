@@ -20,6 +20,7 @@ mod schedule;
 mod scheduler;
 mod strategy;
 mod thread_id;
+mod thread_set;
 mod threads;
 
 pub use event::{Action, AtomicOperation, ByteRange, Event, Point, PointKind, Resource, Site};
@@ -30,7 +31,8 @@ pub use sampler::{RandomStrategy, Sampling};
 pub use schedule::{Pick, Place, Schedule, ScheduleDecision, Variation};
 pub use scheduler::{ScheduleWatcher, Scheduler};
 pub use strategy::{Choice, Ending, Hints, Interests, MIX, State, Strategy};
-pub use thread_id::{MAX_THREADS, PerThread, ThreadId, ThreadSet};
+pub use thread_id::{MAX_THREADS, PerThread, ThreadId};
+pub use thread_set::{LowThreads, ThreadSet};
 pub use threads::Threads;
 
 /// A generator whose stream rand promises to keep from version to version.

@@ -41,7 +41,7 @@ impl Strategy for Replay {
     #[inline]
     fn pick(&mut self, state: &State<'_>, _rng: &mut Rng) -> ThreadId {
         // A later decision may have the same place, so none is used up where there is no choice.
-        if !state.timer.map_or(state.enabled, |timer| state.enabled.with(timer)).has_several() {
+        if !state.has_choice() {
             return state.default_pick();
         }
         match self.take(state.point.place) {

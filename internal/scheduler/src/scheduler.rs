@@ -150,9 +150,10 @@ impl Scheduler {
         self.replay.load(&[]);
     }
 
-    /// Says which of the `allowed` threads runs after `point`, or else the controller.
+    /// Says which thread runs after `point`, or else the controller. If some are `allowed`, it is one
+    /// of those.
     #[inline(always)]
-    pub fn pick(&mut self, point: &Point, allowed: ThreadSet) -> ThreadId {
+    pub fn pick(&mut self, point: &Point, allowed: Option<&ThreadSet>) -> ThreadId {
         match point.kind {
             PointKind::Spin => self.progress.begin_slice(),
             // Whether these are offered depends on the strategy, so a replay could not count them.
@@ -160,8 +161,13 @@ impl Scheduler {
             _ => self.progress.count_steps(1),
         }
         let (threads, points) = (&self.threads, &self.points);
-        let timer = threads.next_to_time_out().filter(|&timer| allowed.contains(timer));
-        let state = State { point, enabled: threads.enabled() & allowed, timer, threads, points };
+        let (mut timer, mut enabled) = (threads.next_to_time_out(), threads.enabled());
+        let narrowed;
+        if let Some(allowed) = allowed {
+            narrowed = enabled & allowed;
+            (timer, enabled) = (timer.filter(|&timer| allowed.contains(timer)), &narrowed);
+        }
+        let state = State { point, enabled, timer, threads, points };
         let next = with_current!(self, pick(&state, &mut self.rng));
         if state.current() != Some(next) {
             let pick = Self::worth_recording(&state, next);
@@ -215,7 +221,7 @@ impl Scheduler {
         let has_choice = self.threads.enabled().has_several() || !self.threads.timed().is_empty();
         self.starts += u32::from(has_choice);
         let place = Place { thread: ThreadId::CONTROLLER, points: self.starts, ..Place::default() };
-        self.pick(&Point { place, ..Point::default() }, ThreadSet::ALL)
+        self.pick(&Point { place, ..Point::default() }, None)
     }
 
     /// Answers a choice, and records the answer.
@@ -239,13 +245,12 @@ impl Scheduler {
         most: usize,
         mut next_place: impl FnMut() -> Place,
     ) -> ThreadSet {
-        let (mut waiters, mut woken) = (self.threads.waiting_for(resource), ThreadSet::EMPTY);
-        let options = if waiters.len() > most { ThreadSet::len } else { |_| 1 };
-        while !waiters.is_empty() && woken.len() < most {
-            let rank = self.choose(Choice::among(options(waiters) as u32, next_place()));
-            let chosen = self.threads.by_arrival(waiters, rank as usize);
+        let (mut queue, mut woken) = (self.threads.queue_for(resource), ThreadSet::EMPTY);
+        let has_choice = queue.len() > most;
+        for _ in 0..queue.len().min(most) {
+            let options = if has_choice { queue.len() as u32 } else { 1 };
+            let chosen = queue.remove(self.choose(Choice::among(options, next_place())) as usize);
             self.threads.enable(chosen);
-            waiters.remove(chosen);
             woken.insert(chosen);
         }
         woken
@@ -257,7 +262,9 @@ impl Scheduler {
         match (event.action, event.resource) {
             (Action::StartPhase { threads, is_alone }, _) => {
                 self.is_alone = is_alone;
-                threads.iter().for_each(|thread| self.points[thread] = Point::default());
+                ThreadSet::from(threads)
+                    .iter()
+                    .for_each(|thread| self.points[thread] = Point::default());
             }
             (Action::Spawn, Resource::Thread(child)) => {
                 (self.is_alone, self.points[child]) = (false, Point::default());

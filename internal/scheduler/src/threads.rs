@@ -28,25 +28,25 @@ pub struct Threads {
 impl Threads {
     /// The threads that can take a step, the running one included.
     #[inline(always)]
-    pub fn enabled(&self) -> ThreadSet {
-        self.enabled
+    pub fn enabled(&self) -> &ThreadSet {
+        &self.enabled
     }
 
     /// The threads that wait.
     #[inline(always)]
-    pub fn blocked(&self) -> ThreadSet {
-        self.blocked
+    pub fn blocked(&self) -> &ThreadSet {
+        &self.blocked
     }
 
     /// The blocked threads that have a deadline.
     #[inline(always)]
-    pub fn timed(&self) -> ThreadSet {
-        self.timed
+    pub fn timed(&self) -> &ThreadSet {
+        &self.timed
     }
 
     /// The threads whose wait has ended at its deadline, and that have not run since.
-    pub fn timed_out(&self) -> ThreadSet {
-        self.timed_out
+    pub fn timed_out(&self) -> &ThreadSet {
+        &self.timed_out
     }
 
     /// Says whether a thread that now runs again is one of those.
@@ -92,11 +92,12 @@ impl Threads {
         self.blocked.iter().filter(|&thread| self.awaited_by(thread) == resource).collect()
     }
 
-    /// The one of `waiters` before which `rank` of them came.
-    pub(crate) fn by_arrival(&self, waiters: ThreadSet, rank: usize) -> ThreadId {
-        let ticket = |thread| self.waiters[thread].ticket;
-        let rank_of = |thread| waiters.iter().filter(|&it| ticket(it) < ticket(thread)).count();
-        waiters.iter().find(|&thread| rank_of(thread) == rank).expect("tickets are distinct")
+    /// The threads that wait for a resource, the one that has waited longest first.
+    pub(crate) fn queue_for(&self, resource: Resource) -> Vec<ThreadId> {
+        let waiters = self.blocked.iter().filter(|&thread| self.awaited_by(thread) == resource);
+        let mut queue = Vec::from_iter(waiters);
+        queue.sort_unstable_by_key(|&thread| self.waiters[thread].ticket);
+        queue
     }
 
     /// The thread whose deadline comes first.
@@ -122,7 +123,7 @@ impl Threads {
     /// Moves time on, and ends the waits that are then due.
     pub fn advance_to(&mut self, time: Duration) {
         self.now = self.now.max(time);
-        for thread in self.timed.iter() {
+        for thread in self.timed.clone().iter() {
             if self.time_left(thread).is_zero() {
                 self.enable(thread);
                 self.timed_out.insert(thread);

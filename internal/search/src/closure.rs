@@ -135,7 +135,7 @@ impl Runnable for Arc<ClosureJob> {
     fn execute(&mut self, runtime: &mut Runtime, plan: &Plan<'_>, execution: &mut Execution) {
         self.observer.begin(plan);
         runtime.begin(plan);
-        let ending = runtime.run(&(Arc::clone(self) as _), ThreadSet::only(ACTIVITY.thread));
+        let ending = runtime.run(&(Arc::clone(self) as _), &ThreadSet::only(ACTIVITY.thread));
         if ending == Ending::Finished {
             runtime.end();
             self.observer.observe(runtime, ending, execution);

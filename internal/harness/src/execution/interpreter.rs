@@ -45,7 +45,7 @@ impl ExecutionState {
         let mut parts = self.parts.lock();
         phase.iter().for_each(|(thread, work)| parts[thread.index()] = Some(Arc::clone(work)));
         drop(parts);
-        runtime.run(&(Arc::clone(self) as _), phase.iter().map(|part| part.0).collect())
+        runtime.run(&(Arc::clone(self) as _), &phase.iter().map(|part| part.0).collect())
     }
 }
 

@@ -53,8 +53,8 @@ impl Release<'_> {
 
     /// Dropping a sender or a guard may free another thread, whose own are then dropped.
     fn close_idle(&mut self) -> Option<()> {
-        while let Some(thread) = self.open.iter().find(|&it| !self.runtime.busy().contains(it)) {
-            self.open = self.open.without(thread);
+        while let Some(thread) = (&self.open - self.runtime.busy()).first() {
+            self.open.remove(thread);
             self.on(thread, &[Work::Close])?;
         }
         Some(())
@@ -65,7 +65,7 @@ impl Release<'_> {
         for helper in (0..ROUNDS).flat_map(|_| program.calls().len()..program.all_calls.len()) {
             let call = &program.all_calls[helper];
             while self.is_stuck() && self.may_call(helper) {
-                let before = self.runtime.busy();
+                let before = self.runtime.busy().len();
                 match call.role.filter(|_| call.behaviour.handle != HandleUse::Unused) {
                     Some(role) => {
                         self.on_spare(&[Work::Open(role), Work::Call(helper), Work::Close])
@@ -73,7 +73,7 @@ impl Release<'_> {
                     None => self.on_spare(&[Work::Call(helper)]),
                 }?;
                 self.close_idle()?;
-                if self.runtime.busy().len() >= before.len() {
+                if self.runtime.busy().len() >= before {
                     break;
                 }
             }
@@ -101,9 +101,7 @@ impl Release<'_> {
     }
 
     fn on_spare(&mut self, work: &[Work]) -> Option<()> {
-        let busy = self.runtime.busy();
-        let spare =
-            ThreadSet::range(MAX_THREADS..MAX_POOLED).iter().find(|&it| !busy.contains(it))?;
+        let spare = (&ThreadSet::range(MAX_THREADS..MAX_POOLED) - self.runtime.busy()).first()?;
         self.on(spare, work)
     }
 

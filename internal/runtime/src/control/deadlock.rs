@@ -83,7 +83,7 @@ fn await_word(me: &ThreadContext, pause: Duration) -> bool {
     let is_woken = platform::wait_on_word(address, value, Some(pause));
     let mut state = me.lock();
     if is_woken && futex_waiters(&state).contains(thread) {
-        state.unblock(ThreadSet::only(thread));
+        state.unblock(&ThreadSet::only(thread));
     }
     state.wake_changed_words() || is_woken
 }
@@ -153,7 +153,8 @@ impl UnseenWaits {
     fn all_seem_to_wait(&mut self, me: &ThreadContext, now: Duration) -> bool {
         const SPINNING: Duration = Duration::from_millis(5);
         let mut state = me.lock();
-        let (threads, is_verdict) = (state.threads.uncontrolled, state.severity().is_verdict());
+        let (threads, is_verdict) =
+            (state.threads.uncontrolled.clone(), state.severity().is_verdict());
         let hosts = Vec::from_iter(threads.iter().map(|it| (it, state.carriers.host(it))));
         let calls_ended = state.scheduler.progress().calls_ended;
         drop(state);
@@ -234,7 +235,7 @@ pub(super) fn when_exhausted(
     }
     // Calls that wait for good are deadlocked, however lively a background thread's timer is.
     let is_deadlock =
-        cause == Exhaustion::Timeouts && (state.threads.busy - futex_waiters(&state)).is_empty();
+        cause == Exhaustion::Timeouts && (&state.threads.busy - &futex_waiters(&state)).is_empty();
     let is_blocked = is_deadlock || state.threads.all_may_wait();
     Some(if is_blocked { Ending::Blocked } else { Ending::Livelock })
 }

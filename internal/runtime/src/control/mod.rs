@@ -128,21 +128,21 @@ impl Runtime {
     ///
     /// After [`Ending::Blocked`] there may be more phases, in which nothing is preempted; after the
     /// other failures, only `end`.
-    pub fn run(&mut self, job: &Arc<dyn Job>, threads: ThreadSet) -> Ending {
-        let are_idle = (threads & self.busy).is_empty();
+    pub fn run(&mut self, job: &Arc<dyn Job>, threads: &ThreadSet) -> Ending {
+        let are_idle = (threads & &self.busy).is_empty();
         assert!(are_idle && !threads.is_empty(), "a phase needs idle threads");
         self.pool.start_missing(threads, &self.me.shared);
         let mut state = self.me.lock();
         state.threads.assign(threads, job);
         state.begin_phase(threads);
         if state.is_parallel {
-            release_together(&self.me.shared, &mut state, threads);
+            release_together(&self.me.shared, &mut state, threads.clone());
         }
         let (ending, mut state) = drive(Turn { me: &self.me, state });
         if ending != Ending::Finished {
             state.scheduler.end(ending);
         }
-        self.busy = state.threads.busy;
+        self.busy.clone_from(&state.threads.busy);
         self.has_threads_left_running |= matches!(ending, Ending::Livelock | Ending::Timeout);
         if let Some(panic) = state.job_panic.take() {
             drop(state);
@@ -159,8 +159,8 @@ impl Runtime {
     }
 
     /// The pooled threads whose job has not returned.
-    pub fn busy(&self) -> ThreadSet {
-        self.busy
+    pub fn busy(&self) -> &ThreadSet {
+        &self.busy
     }
 
     /// Ends the execution.
@@ -174,14 +174,14 @@ impl Runtime {
             && !self.has_threads_left_running
             && !state.threads.spawned.is_empty()
         {
-            state.begin_phase(ThreadSet::EMPTY);
+            state.begin_phase(&ThreadSet::EMPTY);
             state = drive(Turn { me: &self.me, state }).1;
         }
         state.scheduler.end(Ending::Finished);
         // A parallel thread may have ended its job since the phase timed out, and then stays.
-        self.pool.forget(state.threads.busy);
+        self.pool.forget(&state.threads.busy);
         self.busy = ThreadSet::EMPTY;
-        let left = state.threads.busy | state.threads.spawned;
+        let left = &state.threads.busy | &state.threads.spawned;
         for thread in left.iter() {
             let runs_away = self.has_threads_left_running
                 && !state.scheduler.threads.blocked().contains(thread);

@@ -25,8 +25,8 @@ impl Pool {
     }
 
     #[inline(always)]
-    pub(super) fn start_missing(&mut self, threads: ThreadSet, shared: &Arc<Shared>) {
-        (threads - self.started).iter().for_each(|id| self.start(id, shared));
+    pub(super) fn start_missing(&mut self, threads: &ThreadSet, shared: &Arc<Shared>) {
+        (threads - &self.started).iter().for_each(|id| self.start(id, shared));
     }
 
     #[cold]
@@ -46,8 +46,8 @@ impl Pool {
     }
 
     /// These threads have been abandoned, and will be replaced.
-    pub(super) fn forget(&mut self, threads: ThreadSet) {
-        self.started = self.started - threads;
+    pub(super) fn forget(&mut self, threads: &ThreadSet) {
+        self.started = &self.started - threads;
     }
 
     /// Ends the threads, and with them their thread-locals.

@@ -64,7 +64,7 @@ fn pause(me: &ThreadContext) {
     let calls_ended = state.scheduler.progress().calls_ended;
     state.threads.paused.insert(me.id);
     for _ in 0..MOST_POLLS {
-        let others_can_run = !(state.threads.uncontrolled - state.threads.paused).is_empty();
+        let others_can_run = !(&state.threads.uncontrolled - &state.threads.paused).is_empty();
         if !others_can_run || state.scheduler.progress().calls_ended > calls_ended + 1 {
             break;
         }

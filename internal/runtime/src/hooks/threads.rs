@@ -50,7 +50,7 @@ impl ThreadHooks for Visit {
         };
         turn.end_work();
         let joiners = turn.state.scheduler.threads.waiting_for(Resource::Thread(me.id));
-        turn.state.unblock(joiners);
+        turn.state.unblock(&joiners);
         let (place, kind) = (me.place().at_exit(), PointKind::Exit);
         let next = turn.pick(&Point { place, kind, ..Point::default() });
         turn.state.threads.running = next;

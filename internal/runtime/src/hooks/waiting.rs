@@ -72,7 +72,7 @@ impl WaitHooks for Visit {
         let (futex, me, site) = (Resource::Futex(address), self.me(), self.site(0));
         let Some(mut turn) = reach(self, futex, true) else { return rest(0) };
         let woken = turn.state.scheduler.wake(futex, most, || me.next_place());
-        turn.state.unblock(woken);
+        turn.state.unblock(&woken);
         let (woken, outside) = (woken.len(), rest(woken.len()));
         if outside > 0 {
             turn.state.note_outside_help();

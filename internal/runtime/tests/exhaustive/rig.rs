@@ -65,7 +65,7 @@ impl Rig {
             let state = Arc::new(make());
             let job: Arc<dyn Job> = Arc::new(Calls(Arc::clone(&state), Arc::clone(&body)));
             runtime.begin(plan);
-            let ending = runtime.run(&job, threads);
+            let ending = runtime.run(&job, &threads);
             let result = (ending == Ending::Finished).then(|| result(&state));
             runtime.end();
             let mut outcome = Outcome::default();

@@ -49,8 +49,8 @@ impl Rig {
             body(state, thread);
         }));
         self.runtime.begin(&plan);
-        assert_eq!(self.runtime.run(&construct, ThreadSet::range(0..1)), Ending::Finished);
-        let ending = self.runtime.run(&calls, ThreadSet::range(0..self.threads));
+        assert_eq!(self.runtime.run(&construct, &ThreadSet::range(0..1)), Ending::Finished);
+        let ending = self.runtime.run(&calls, &ThreadSet::range(0..self.threads));
         self.runtime.end();
         self.runtime.read_outcome(&mut self.outcome);
         assert_eq!(ending, Ending::Finished, "{plan:?}");

@@ -90,9 +90,9 @@ fn a_later_phase_can_release_a_blocked_thread() {
     let meet = job(&Arc::new(Barrier::new(2)), Wait::Indefinitely, |barrier, _| _ = barrier.wait());
     for seed in 0..50 {
         runtime.begin(&seeded(seed));
-        assert_eq!(runtime.run(&meet, ThreadSet::range(0..1)), Ending::Blocked);
-        assert_eq!(runtime.busy(), ThreadSet::range(0..1));
-        assert_eq!(runtime.run(&meet, ThreadSet::range(1..2)), Ending::Finished);
+        assert_eq!(runtime.run(&meet, &ThreadSet::range(0..1)), Ending::Blocked);
+        assert_eq!(runtime.busy(), &ThreadSet::range(0..1));
+        assert_eq!(runtime.run(&meet, &ThreadSet::range(1..2)), Ending::Finished);
         runtime.end();
     }
     assert_eq!(runtime.leaked_threads(), 0);

@@ -114,7 +114,7 @@ fn a_thread_that_ends_its_job_after_the_timeout_is_kept_or_let_go() {
         (&*reader).read_exact(&mut [0]).unwrap();
     });
     runtime.begin(&plan);
-    assert_eq!(runtime.run(&hang, ThreadSet::range(0..1)), Ending::Timeout);
+    assert_eq!(runtime.run(&hang, &ThreadSet::range(0..1)), Ending::Timeout);
     writer.write_all(&[1]).unwrap();
     // The thread mostly gets to the end of its job in this time. Either way, it must end.
     std::thread::sleep(Duration::from_millis(100));

@@ -78,7 +78,7 @@ impl Rig {
         let state = Arc::new(state);
         self.runtime.begin(&plan);
         let ending =
-            self.runtime.run(&job(&state, self.wait, body), ThreadSet::range(0..self.threads));
+            self.runtime.run(&job(&state, self.wait, body), &ThreadSet::range(0..self.threads));
         self.runtime.end();
         self.runtime.read_outcome(&mut self.outcome);
         (ending, state)

@@ -137,14 +137,14 @@ impl Descent {
 
     fn descend(&mut self, state: &State<'_>) -> Option<ThreadId> {
         let last = state.point.place.thread;
-        self.seen = self.seen | state.threads.enabled();
+        self.seen = &self.seen | state.threads.enabled();
         let is_awake = |&it: &ThreadId| !self.participants[it].loops.is_parked(&self.locations);
         let awake: ThreadSet = state.enabled.iter().filter(is_awake).collect();
         let is_unhindered = |&it: &ThreadId| !self.mutexes.locks_out(it, &self.locations);
         let unhindered: ThreadSet = awake.iter().filter(is_unhindered).collect();
         let timer = state.timer.filter(|&it| self.participants[it].timeouts < EARLY_TIMEOUTS);
         self.caveats.timeouts |= timer != state.timer && !unhindered.is_empty();
-        let mut enabled = timer.map_or(unhindered, |timer| unhindered.with(timer));
+        let mut enabled = timer.into_iter().chain(unhindered.iter()).collect::<ThreadSet>();
         if enabled.is_empty() {
             enabled = awake;
         }
@@ -175,10 +175,10 @@ impl Descent {
         let times_out = state.timer == Some(thread) || has_timed_out;
         // It runs only because no other thread can.
         if is_forced || (times_out && self.participants[thread].timeouts >= EARLY_TIMEOUTS) {
-            self.participants[thread].past = self.past_of(self.seen);
+            self.participants[thread].past = self.past_of(&self.seen);
         }
         let (participant, transition) = (&mut self.participants[thread], &mut self.transition);
-        (transition.thread, transition.enabled) = (Some(thread), state.threads.enabled());
+        (transition.thread, transition.enabled) = (Some(thread), state.threads.enabled().clone());
         if times_out {
             participant.timeouts += 1;
             transition.footprint.write(Location::TIMERS);
@@ -193,7 +193,7 @@ impl Descent {
         }
     }
 
-    fn past_of(&self, threads: ThreadSet) -> Past {
+    fn past_of(&self, threads: &ThreadSet) -> Past {
         let mut past = Past::default();
         threads.iter().for_each(|thread| past.join(&self.participants[thread].past));
         past
@@ -211,7 +211,7 @@ impl Descent {
 
     pub(super) fn observe(&mut self, event: &Event) {
         if let Action::StartPhase { threads, .. } = event.action {
-            return self.begin_phase(threads);
+            return self.begin_phase(&threads.into());
         }
         let Some(thread) = self.transition.thread else { return };
         let (participant, transition) = (&mut self.participants[thread], &mut self.transition);
@@ -236,7 +236,7 @@ impl Descent {
                 (self.is_alone, transition.hands_over) = (false, true);
                 transition.footprint.write(Location::THREAD_IDS);
                 self.spawned.insert(child);
-                self.enrol(child, self.past_of(ThreadSet::only(child)));
+                self.enrol(child, self.past_of(&ThreadSet::only(child)));
             }
             _ if self.is_alone => {}
             (Action::Join, _) if transition.operation.is_some() => {
@@ -259,10 +259,10 @@ impl Descent {
     }
 
     /// All that pooled threads have done comes before the jobs of a new phase.
-    fn begin_phase(&mut self, threads: ThreadSet) {
-        let past = self.past_of(self.seen - self.spawned);
+    fn begin_phase(&mut self, threads: &ThreadSet) {
+        let past = self.past_of(&(&self.seen - &self.spawned));
         threads.iter().for_each(|thread| self.enrol(thread, past.clone()));
-        self.seen = self.seen | threads;
+        self.seen = &self.seen | threads;
         self.is_alone = self.spawned.is_empty() && !threads.has_several();
         if self.spawned.is_empty() {
             self.plain = PlainAccesses::default();
@@ -329,9 +329,9 @@ impl Descent {
         if !transition.yields {
             others.iter().for_each(|other| self.participants[other].loops.note_progress());
         }
-        let woken = others - transition.enabled;
+        let woken = &others - &transition.enabled;
         // Reading the clock moves it on, which may end a wait.
-        let passed_a_deadline = !(woken & threads.timed_out()).is_empty();
+        let passed_a_deadline = !(&woken & threads.timed_out()).is_empty();
         transition.footprint.is_unknown |= passed_a_deadline || !self.reach.reduces;
         if threads.timed().contains(thread) {
             transition.footprint.write(Location::TIMERS);

@@ -24,7 +24,7 @@ mod tree;
 
 use crate::{
     Action, Choice, Ending, Event, Hints, Interests, PointKind, Rng, State, Strategy, ThreadId,
-    ThreadProgress, Variation,
+    ThreadProgress, ThreadSet, Variation,
 };
 use descent::Descent;
 use tree::Tree;
@@ -226,7 +226,7 @@ impl Strategy for Exhaustive {
                 (self.flaw, self.is_in_charge) = (Some(Completeness::Uncontrolled), false);
             }
             Action::StartPhase { threads, .. } => {
-                (self.steps, self.is_draining) = (0, threads.is_empty())
+                (self.steps, self.is_draining) = (0, ThreadSet::from(threads).is_empty())
             }
             Action::Return | Action::Exit => self.steps = 0,
             _ => {}

@@ -17,7 +17,7 @@ use crate::{ThreadId, ThreadSet};
 use std::ops::Range;
 
 /// The threads that can take the next transition.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct Options {
     pub(super) enabled: ThreadSet,
     /// The thread that stopped here, if it could go on. To pick another is to preempt it.
@@ -64,9 +64,9 @@ impl TreeNode {
     /// Sees to it that these threads are tried. Under a bound, that is all or none.
     fn branch(&mut self, threads: ThreadSet, bound: Option<u32>) {
         match bound {
-            None => self.wanted = self.wanted | threads,
+            None => self.wanted = &self.wanted | &threads,
             Some(bound) if self.options.current.is_some() && self.preemptions >= bound => {}
-            Some(_) => self.wanted = self.options.enabled,
+            Some(_) => self.wanted.clone_from(&self.options.enabled),
         }
     }
 
@@ -79,7 +79,7 @@ impl TreeNode {
         }
         let (footprint, unnamed) = (std::mem::take(&mut self.all_footprints), self.options.unnamed);
         self.sleepers.push(Sleeper { thread: self.thread, footprint, unnamed });
-        (self.wanted - self.asleep()).first().inspect(|&next| self.thread = next).is_some()
+        (&self.wanted - &self.asleep()).first().inspect(|&next| self.thread = next).is_some()
     }
 }
 
@@ -122,7 +122,7 @@ impl Tree {
     /// or if whatever follows is equivalent to an earlier one.
     pub(super) fn descend(&mut self, options: Options) -> Option<ThreadId> {
         if self.depth == self.nodes.len() && self.executions != 1 {
-            self.grow(options)?;
+            self.grow(&options)?;
         }
         let node = self.nodes.get(self.depth).filter(|node| node.options == options);
         self.has_diverged |= node.is_none();
@@ -130,8 +130,8 @@ impl Tree {
         node.map(|node| node.thread)
     }
 
-    fn grow(&mut self, options: Options) -> Option<()> {
-        let mut node = TreeNode { options, ..TreeNode::default() };
+    fn grow(&mut self, options: &Options) -> Option<()> {
+        let mut node = TreeNode { options: options.clone(), ..TreeNode::default() };
         if let Some(last) = self.nodes.last_mut() {
             let preempted = last.options.current.is_some_and(|current| current != last.thread);
             node.preemptions = last.preemptions + u32::from(preempted);
@@ -143,18 +143,18 @@ impl Tree {
                 node.sleepers = last.sleepers.iter().filter(sleeps_on).cloned().collect();
             }
             // A transition that was possible, and is not now, will show up in no race.
-            let lost = (last.options.enabled - options.enabled).without(last.thread);
+            let lost = (&last.options.enabled - &options.enabled).without(last.thread);
             if !lost.is_empty() {
                 last.branch(lost, self.bound);
             }
         }
-        let awake = options.enabled - node.asleep();
+        let awake = &options.enabled - &node.asleep();
         node.thread = (options.current.filter(|&current| awake.contains(current)))
             .or(awake.iter().find(|&thread| Some(thread) != options.timer))
             .or(awake.first())?;
         node.wanted = node.asleep().with(node.thread);
         if self.bound.is_some() && options.current.is_none() {
-            node.wanted = options.enabled;
+            node.wanted.clone_from(&options.enabled);
         } else if let Some(timer) = options.timer {
             // A wake-up replaces the timeout with another transition, so no race would ask for it.
             node.branch(ThreadSet::only(timer), self.bound);
@@ -218,9 +218,9 @@ impl Tree {
 
     /// Sees to it that the current transition comes before `rival` in some execution.
     fn reverse(&mut self, rival: usize) {
-        let TreeNode { options, wanted, .. } = self.nodes[rival];
+        let enabled = self.nodes[rival].options.enabled.clone();
         if self.bound.is_some() {
-            return self.nodes[rival].branch(options.enabled, self.bound);
+            return self.nodes[rival].branch(enabled, self.bound);
         }
         // Of the transitions that can move ahead of the rival, the first of each thread.
         let (mut firsts, mut leaders) = (Vec::<Moment>::new(), ThreadSet::EMPTY);
@@ -233,9 +233,9 @@ impl Tree {
                 firsts.push(self.operation_of(index));
             }
         }
-        let leaders = leaders & options.enabled;
+        let leaders = &leaders & &enabled;
         let racer = Some(self.now().thread).filter(|&racer| leaders.contains(racer));
-        if (leaders & wanted).is_empty()
+        if (&leaders & &self.nodes[rival].wanted).is_empty()
             && let Some(leader) = racer.or(leaders.first())
         {
             self.nodes[rival].wanted.insert(leader);

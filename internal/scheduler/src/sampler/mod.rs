@@ -136,8 +136,8 @@ impl Sampler {
     /// Picks for a thread that has blocked, has ended or spins.
     fn pick_successor(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
         let others = state.others();
-        let unhindered = others - self.locks.locked_out_at(state.point);
-        let enabled = if unhindered.is_empty() { others } else { unhindered };
+        let unhindered = &others - &self.locks.locked_out_at(state.point);
+        let enabled = if unhindered.is_empty() { &others } else { &unhindered };
         if enabled.has_several() || (!enabled.is_empty() && state.point.kind == PointKind::Spin) {
             self.strategies[self.current].pick(&State { enabled, ..*state }, rng)
         } else {
@@ -162,11 +162,10 @@ impl Strategy for Sampler {
     #[inline(always)]
     fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
         let Some(current) = state.current() else { return self.pick_successor(state, rng) };
-        let has_choice = !state.others().is_empty() || state.timer.is_some();
         if self.is_thorough {
             self.sites.visit(state.point);
         }
-        if !has_choice {
+        if !state.has_choice() {
             return current;
         }
         let locked_out = self.locks.locked_out_at(state.point);
@@ -179,8 +178,8 @@ impl Strategy for Sampler {
         {
             return timer;
         }
-        let state = State { enabled: state.enabled - locked_out, ..*state };
-        if state.others().is_empty() {
+        let state = State { enabled: &(state.enabled - &locked_out), ..*state };
+        if !state.enabled.has_other_than(current) {
             return current;
         }
         self.picks = self.picks.saturating_add(1);

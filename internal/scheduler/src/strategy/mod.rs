@@ -113,7 +113,7 @@ pub struct State<'a> {
     /// Where the thread that ran last is.
     pub point: &'a Point,
     /// The threads that may be picked.
-    pub enabled: ThreadSet,
+    pub enabled: &'a ThreadSet,
     /// A blocked thread that may be picked too, whose wait then times out.
     pub timer: Option<ThreadId>,
     /// All that is known of who waits.
@@ -136,6 +136,12 @@ impl State<'_> {
         self.enabled.without(self.point.place.thread)
     }
 
+    /// Whether there is more than one thread to pick from.
+    #[inline(always)]
+    pub fn has_choice(&self) -> bool {
+        self.enabled.has_several() || (self.timer.is_some() && !self.enabled.is_empty())
+    }
+
     /// What a thread is about to do.
     #[inline(always)]
     pub fn next_of(&self, thread: ThreadId) -> &Point {
@@ -147,7 +153,8 @@ impl State<'_> {
     #[inline]
     pub fn default_pick(&self) -> ThreadId {
         let last = self.point.place.thread;
-        if let Some(next) = self.current().or_else(|| self.others().next_after(last)) {
+        let other = || self.enabled.next_after(last).filter(|&next| next != last);
+        if let Some(next) = self.current().or_else(other) {
             return next;
         }
         let sleeper = self.timer.filter(|&timer| self.threads.awaited_by(timer) == Resource::Clock);

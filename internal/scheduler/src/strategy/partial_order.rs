@@ -24,7 +24,7 @@ impl Strategy for PartialOrder {
 
     fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
         self.ranked.remove(state.point.place.thread);
-        for thread in (state.enabled - self.ranked).iter() {
+        for thread in (state.enabled - &self.ranked).iter() {
             self.priorities[thread] = rng.random();
             self.ranked.insert(thread);
         }

@@ -29,7 +29,7 @@ impl Pct {
         Self { fixed_depth: Some(depth), ..Self::default() }
     }
 
-    fn highest(&self, threads: ThreadSet) -> ThreadId {
+    fn highest(&self, threads: &ThreadSet) -> ThreadId {
         let highest = threads.iter().max_by_key(|&thread| self.priorities[thread]);
         highest.expect("there is a thread to pick")
     }
@@ -51,7 +51,7 @@ impl Strategy for Pct {
     }
 
     fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
-        for thread in (state.enabled - self.ranked).iter() {
+        for thread in (state.enabled - &self.ranked).iter() {
             self.priorities[thread] = rng.random::<u32>().into();
             self.ranked.insert(thread);
         }

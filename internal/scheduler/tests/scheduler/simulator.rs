@@ -146,9 +146,9 @@ impl World {
 
     fn pick(&mut self, point: &Point) {
         let is_over = self.run.busy.is_empty() && !self.run.is_draining;
-        let allowed = if is_over { ThreadSet::EMPTY } else { ThreadSet::ALL };
-        let next = self.scheduler.pick(point, allowed);
-        let enabled = self.scheduler.threads.enabled() & allowed;
+        let allowed = is_over.then_some(ThreadSet::EMPTY);
+        let next = self.scheduler.pick(point, allowed.as_ref());
+        let enabled = allowed.as_ref().unwrap_or(self.scheduler.threads.enabled());
         let is_valid =
             if enabled.is_empty() { next == ThreadId::CONTROLLER } else { enabled.contains(next) };
         assert!(is_valid, "{next:?} was picked at {point:?}, of {enabled:?}");
@@ -204,7 +204,7 @@ impl Simulator {
         }
         let World { scheduler, run, .. } = &mut *self.0.borrow_mut();
         scheduler.end(Ending::Finished);
-        (run.busy | run.spawned).iter().for_each(|thread| scheduler.threads.remove(thread));
+        (&run.busy | &run.spawned).iter().for_each(|thread| scheduler.threads.remove(thread));
         let Run { events, log, .. } = std::mem::take(run);
         Execution { ending, events, log }
     }
@@ -230,10 +230,10 @@ impl Simulator {
     ) -> Ending {
         let mut world = self.0.borrow_mut();
         let threads = ThreadSet::range(0..numbers.len());
-        (world.run.busy, world.run.is_draining) = (threads, threads.is_empty());
-        let is_alone = !threads.is_empty() && !(threads | world.run.spawned).has_several();
+        (world.run.busy, world.run.is_draining) = (threads.clone(), threads.is_empty());
+        let is_alone = !threads.is_empty() && !(&threads | &world.run.spawned).has_several();
         let place = Place { thread: ThreadId::CONTROLLER, ..Place::default() };
-        let action = Action::StartPhase { threads, is_alone };
+        let action = Action::StartPhase { threads: threads.low(), is_alone };
         world.emit(Event { place, site: Site::default(), action, resource: Resource::None });
         for (thread, number) in threads.iter().zip(numbers) {
             world.scheduler.threads.enable(thread);
@@ -245,7 +245,7 @@ impl Simulator {
             for (number, place) in world.run.unstarted.drain(..) {
                 tasks.insert(place.thread, (code.body)(Thread::new(&self.0, number, place)));
             }
-            let Run { running, busy, spawned, is_draining, cut_short, .. } = world.run;
+            let Run { running, ref busy, ref spawned, is_draining, cut_short, .. } = world.run;
             if let Some(task) = tasks.get_mut(&running) {
                 drop(world);
                 _ = task.as_mut().poll(&mut Context::from_waker(Waker::noop()));

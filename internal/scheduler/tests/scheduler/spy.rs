@@ -46,7 +46,7 @@ impl Strategy for Spy {
 
     /// It never preempts at an optional point, which the fingerprint would count.
     fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
-        self.heard().picks.push((*state.point, state.enabled));
+        self.heard().picks.push((*state.point, state.enabled.clone()));
         let is_optional = matches!(state.point.kind, PointKind::After | PointKind::Plain);
         state.current().filter(|_| is_optional).unwrap_or_else(|| state.enabled.sample(rng))
     }

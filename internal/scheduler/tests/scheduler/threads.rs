@@ -17,21 +17,21 @@ fn deadlines_pass_in_order_and_time_never_goes_back() {
         threads.enable(id(index));
         threads.block(id(index), Resource::Futex(index % 2), deadline.map(seconds));
     }
-    assert_eq!((threads.enabled(), threads.blocked()), (set(&[]), ThreadSet::range(0..5)));
-    assert_eq!((threads.timed(), threads.next_to_time_out()), (set(&[0, 1, 3, 4]), Some(id(1))));
+    assert_eq!((threads.enabled(), threads.blocked()), (&set(&[]), &ThreadSet::range(0..5)));
+    assert_eq!((threads.timed(), threads.next_to_time_out()), (&set(&[0, 1, 3, 4]), Some(id(1))));
     assert_eq!(threads.waiting_for(Resource::Futex(0)), set(&[0, 2, 4]));
 
     threads.advance_to(seconds(2));
     threads.advance_to(seconds(1));
     assert_eq!(
         (threads.now(), threads.time_left(id(0)), threads.enabled()),
-        (seconds(2), seconds(3), set(&[]))
+        (seconds(2), seconds(3), &set(&[]))
     );
 
     threads.time_out(id(1));
     assert_eq!(
         (threads.now(), threads.enabled(), threads.timed_out()),
-        (seconds(3), set(&[1, 3]), set(&[1, 3]))
+        (seconds(3), &set(&[1, 3]), &set(&[1, 3]))
     );
     assert_eq!([1, 1, 0].map(|index| threads.take_timed_out(id(index))), [true, false, false]);
 
@@ -40,8 +40,8 @@ fn deadlines_pass_in_order_and_time_never_goes_back() {
     threads.remove(id(4));
     threads.remove(id(3));
     threads.advance_to(Duration::MAX);
-    assert_eq!((threads.next_to_time_out(), threads.timed_out()), (None, set(&[])));
-    assert_eq!((threads.enabled(), threads.blocked()), (set(&[0, 1]), set(&[2])));
+    assert_eq!((threads.next_to_time_out(), threads.timed_out()), (None, &set(&[])));
+    assert_eq!((threads.enabled(), threads.blocked()), (&set(&[0, 1]), &set(&[2])));
 }
 
 /// Three threads come to a futex in the order 2, 0, 1, and the fourth wakes so many. It gives which.
@@ -84,28 +84,33 @@ fn a_strategy_picks_who_wakes_unless_all_do() {
 #[test]
 fn a_set_of_threads_is_like_any_set() {
     let mut rng = Rng::seed_from_u64(0);
-    for _ in 0..300 {
+    for _ in 0..1000 {
         let [a, b] = [(); 2].map(|()| {
-            let mut any = || ThreadId::new([0, 1, 2, 31, 32, 63][rng.random_range(0..6)]);
+            let mut any =
+                || ThreadId::new([0, 1, 63, 64, 65, 700, MAX_THREADS - 1][rng.random_range(0..7)]);
             BTreeSet::from_iter([any(), any(), any()].into_iter().skip(rng.random_range(0..4)))
         });
         let (x, y) = (ThreadSet::from_iter(a.clone()), ThreadSet::from_iter(b.clone()));
         assert!(
-            (x | y).iter().eq(&a | &b) && (x & y).iter().eq(&a & &b) && (x - y).iter().eq(&a - &b)
+            (&x | &y).iter().eq(&a | &b)
+                && (&x & &y).iter().eq(&a & &b)
+                && (&x - &y).iter().eq(&a - &b)
         );
         assert_eq!((x.len(), x.is_empty(), x.has_several()), (a.len(), a.is_empty(), a.len() > 1));
         assert_eq!(x.first(), a.first().copied());
         for thread in b {
-            let (mut more, mut less) = (x, x);
+            let (mut more, mut less) = (x.clone(), x.clone());
             more.insert(thread);
             assert_eq!(
                 (x.contains(thread), less.remove(thread)),
                 (a.contains(&thread), a.contains(&thread))
             );
-            assert_eq!((more, less), (x | ThreadSet::only(thread), x - ThreadSet::only(thread)));
+            assert_eq!(
+                (more, less),
+                (&x | &ThreadSet::only(thread), &x - &ThreadSet::only(thread))
+            );
         }
     }
-    assert_eq!(ThreadId::CONTROLLER.index(), MAX_THREADS - 1);
 }
 
 #[test]
