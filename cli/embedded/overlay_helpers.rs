@@ -7,11 +7,21 @@ mod threadcheck_overlay {
     use core::task::Poll;
 
     unsafe extern "C" {
-        fn threadcheck_begin_poll(task: *const u8, name: *const u8, name_length: usize, kind: u32) -> bool;
+        fn threadcheck_begin_poll(
+            task: *const u8,
+            name: *const u8,
+            name_length: usize,
+            kind: u32,
+        ) -> bool;
         fn threadcheck_end_poll(task: *const u8, is_over: bool);
         fn threadcheck_drop_task(task: *const u8);
         fn threadcheck_seed(seed: *mut u64) -> bool;
-        fn memmem(text: *const u8, text_length: usize, part: *const u8, part_length: usize) -> *const u8;
+        fn memmem(
+            text: *const u8,
+            text_length: usize,
+            part: *const u8,
+            part_length: usize,
+        ) -> *const u8;
     }
 
     /// A task of a single-threaded or unknown executor.
@@ -32,7 +42,8 @@ mod threadcheck_overlay {
         pub(crate) fn begin<F>(task: *const u8, kind: u32) -> Option<Self> {
             let name = type_name::<F>();
             // SAFETY: the name is static, and the hook never reads through `task`.
-            let is_put_off = unsafe { threadcheck_begin_poll(task, name.as_ptr(), name.len(), kind) };
+            let is_put_off =
+                unsafe { threadcheck_begin_poll(task, name.as_ptr(), name.len(), kind) };
             if is_put_off { None } else { Some(Self(task)) }
         }
 
@@ -110,7 +121,8 @@ mod threadcheck_overlay {
 
     #[inline(always)]
     pub(crate) fn kind_of_scheduler<S>() -> u32 {
-        let has_workers = name_contains::<S>("::multi_thread") || name_contains::<S>("::thread_pool");
+        let has_workers =
+            name_contains::<S>("::multi_thread") || name_contains::<S>("::thread_pool");
         if has_workers { MULTI_THREAD_TASK } else { TASK }
     }
 

@@ -35,7 +35,7 @@ pub mod exports {
     pub use threadcheck_runtime::{Allocator, yield_point};
     pub use threadcheck_search::{
         Engine, Exploration, Failure, FailureKind, Memory, OperationCoverage, Report, Scheduler,
-        explore,
+        Timeouts, explore,
     };
 }
 

@@ -1,6 +1,8 @@
 //! The calls that a port may catch, in words that are the same on every system.
 
+use crate::{IoWait, KernelObjects};
 use std::mem::MaybeUninit;
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -44,38 +46,78 @@ pub trait WaitHooks: Hooks {
     fn yield_now(&self);
     /// Sleeps, unless it gives false.
     fn sleep(&self, limit: TimeLimit) -> bool;
-    /// Reads a clock, unless that is left to the system.
-    fn now(&self, clock: SystemClock) -> Option<Duration>;
+    /// Reads a clock, unless that is left to the system. A thread that polls it may be switched out first.
+    fn now(&self, clock: SystemClock, may_switch: bool) -> Option<Duration>;
+    /// Hears that a real wait has lasted until this reading of the monotonic clock.
+    fn advance_clock_to(&self, time: Duration);
+}
+
+/// Calls on descriptors, paths and processes. Times are readings of the monotonic clock.
+pub trait IoHooks: WaitHooks {
+    /// The point before a call. If it gives false, the thread is not scheduled.
+    fn reach_io(&self, call: &IoCall<'_>) -> bool;
+    /// Waits until the call is worth trying again. It may end for no reason.
+    fn await_io(&self, call: &IoCall<'_>, wait: &IoWait<'_>, deadline: Option<Duration>);
+    /// The call has been made. `describe` gives words to follow its name.
+    fn finish_io(&self, call: &IoCall<'_>, outcome: IoOutcome, describe: &dyn Fn() -> String);
+    /// When a wait would end, if ever.
+    fn deadline(&self, limit: TimeLimit) -> Option<Duration>;
+    /// Gives `work` the runtime's objects and the time, unless the thread has left the runtime.
+    fn with_objects<T>(&self, work: impl FnOnce(&mut KernelObjects, Duration) -> T) -> Option<T>;
 }
 
 /// Starting and ending threads, and what the system tells a thread.
 pub trait ThreadHooks: WaitHooks {
-    /// What a spawned thread needs to join the schedule.
+    /// What an OS thread needs to join the schedule.
     type Child: Send;
 
-    /// Spawns a thread. `create` starts it, as a child if it is given one, and gives its handle.
-    fn spawn(&self, create: impl FnOnce(Option<Self::Child>) -> Option<usize>);
-    /// The first thing that a child does.
+    /// Spawns a thread, and gives its handle. Unless an OS thread is used again, `create` starts one,
+    /// as a child if it is given one.
+    fn spawn(
+        &self,
+        request: ThreadRequest,
+        create: impl FnOnce(Option<Self::Child>) -> Option<usize>,
+    ) -> Option<usize>;
+    /// The first thing that a thread does.
     ///
     /// # Safety
     /// `child` must stay where it is until the thread has called [`finish`](Self::finish).
     unsafe fn start(child: &Self::Child);
-    /// The last thing that a child does, after the destructors of its thread-locals.
+    /// Switches hooks on for a thread that has started.
+    fn enter_user_code();
+    /// The last thing that a thread does, after the destructors of its thread-locals.
     ///
     /// # Safety
-    /// It must be called once, by the thread that called [`start`](Self::start), and in no visit.
-    unsafe fn finish(child: &Self::Child);
-    /// Waits for the thread with this handle, of which `join` does the system's part.
-    fn join<T>(&self, handle: usize, join: impl FnOnce() -> T) -> T;
+    /// It must be called once after each [`start`](Self::start), by the same thread, and in no visit.
+    unsafe fn finish(child: &Self::Child) -> Afterlife;
+    /// Waits for the thread with this handle. `join` does the system's part, unless its OS thread
+    /// will be used again.
+    fn join<T>(&self, handle: usize, join: impl FnOnce() -> T) -> Option<T>;
+    /// Hears that nobody will join a thread, and says whether the system need not.
+    fn detach(&self, handle: usize) -> bool;
 
-    /// Whether user code spawned this thread.
-    fn is_spawned(&self) -> bool;
+    /// Whether the current thread runs on an OS thread that is not its own.
+    fn is_carried() -> bool;
     /// The OS thread whose stack and thread-locals these are.
     fn owner(&self) -> crate::OsThread;
     /// The processor that the thread should seem to be on.
     fn processor(&self) -> usize;
     /// Fills a buffer with random bytes, unless it gives false.
     fn fill_randomly(&self, buffer: &mut [MaybeUninit<u8>]) -> bool;
+}
+
+/// The tasks of async runtimes, each known by an address. Only an instrumented build calls these.
+pub trait TaskHooks: Hooks {
+    /// A task is about to be polled. If this gives true, it is put off instead, and comes again.
+    fn begin_poll(&self, task: usize, name: &'static str, kind: TaskKind) -> bool;
+    /// It has been polled.
+    fn end_poll(&self, task: usize, is_over: bool);
+    /// It will not be polled again.
+    fn drop_task(&self, task: usize);
+    /// A seed for a runtime's random choices.
+    fn seed(&self) -> Option<u64>;
+    /// Hears, as the program starts, of a runtime that will not call these.
+    fn note_unhooked(name: &'static str);
 }
 
 /// Atomic operations and fences.
@@ -169,6 +211,77 @@ impl AtomicAccess {
             _ => self.ordering,
         }
     }
+}
+
+/// A thread that user code asks for.
+#[derive(Clone, Copy, Debug)]
+pub struct ThreadRequest {
+    /// The address of the function that it runs.
+    pub routine: usize,
+    /// What that is given.
+    pub argument: usize,
+    /// The size of its stack, if it may run on an OS thread that others have had or will have.
+    pub reusable_stack: Option<usize>,
+}
+
+/// What becomes of an OS thread whose thread has finished.
+pub enum Afterlife {
+    /// It runs another.
+    Run(ThreadRequest),
+    /// It ends.
+    End {
+        /// Whether user code has still to join or detach it.
+        is_joinable: bool,
+    },
+}
+
+/// A call on a descriptor, a path or a process.
+pub struct IoCall<'a> {
+    /// As the system has it.
+    pub name: &'static str,
+    /// What it acts on.
+    pub subject: IoSubject<'a>,
+    /// Whether it may change that.
+    pub writes: bool,
+    /// Its return address, or zero.
+    pub caller: usize,
+}
+
+/// What a call acts on.
+#[derive(Clone, Copy)]
+pub enum IoSubject<'a> {
+    /// A file or a folder, by its path or through a descriptor.
+    Path(&'a Path),
+    /// The socket or pipe with this descriptor.
+    Channel(i32),
+    /// A means to wait for events or to signal them.
+    Events,
+    /// A child process.
+    Process,
+}
+
+/// What a call has done.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IoOutcome {
+    /// It failed, or found nothing.
+    Nothing,
+    /// What it was asked to.
+    Done,
+    /// It has set a timer, which may end other threads' waits.
+    TimerSet,
+}
+
+/// Where a task runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TaskKind {
+    /// On an executor that may have only one thread.
+    OnOneThread,
+    /// On one whose threads steal tasks from each other.
+    OnManyThreads,
+    /// It is what `block_on` waits for, on a thread that runs tasks too.
+    RootAmongTasks,
+    /// The same, on a thread that runs none.
+    RootAlone,
 }
 
 /// The clocks that follow virtual time.

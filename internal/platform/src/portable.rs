@@ -33,8 +33,61 @@ pub fn read_clock(_clock: SystemClock) -> Duration {
     Duration::ZERO
 }
 
-pub fn lacks_signal_stack() -> bool {
+pub fn set_clock_lead(_lead: Duration) {}
+
+pub fn is_static(_address: usize) -> bool {
     false
+}
+
+pub fn are_descriptors_scarce() -> bool {
+    false
+}
+
+/// No call on them is caught here, so nothing is known of them and no thread waits for them.
+#[derive(Default)]
+pub struct KernelObjects(());
+
+impl KernelObjects {
+    pub fn begin_search(&mut self) {}
+
+    pub fn end_search(&mut self) {}
+
+    pub fn end_execution(&mut self) {}
+
+    pub fn has_met_peer(&mut self) -> bool {
+        false
+    }
+
+    pub fn has_live_peer(&mut self) -> bool {
+        false
+    }
+
+    pub fn is_data_in_flight(&mut self) -> bool {
+        false
+    }
+
+    pub fn release_timers(&mut self, _now: Duration) {}
+}
+
+pub struct IoWait<'a>(std::marker::PhantomData<&'a ()>);
+
+pub struct IoWatch(());
+
+impl IoWatch {
+    pub fn of<'a>(_waits: impl Iterator<Item = &'a IoWait<'a>>) -> Self {
+        Self(())
+    }
+
+    pub fn wait(&mut self, time: Duration) {
+        std::thread::sleep(time);
+    }
+
+    pub fn results<'a>(
+        &self,
+        waits: impl Iterator<Item = &'a IoWait<'a>>,
+    ) -> impl Iterator<Item = bool> {
+        waits.map(|_| true)
+    }
 }
 
 pub fn wake_word(_word: *const AtomicU32) {}

@@ -54,6 +54,8 @@ pub(crate) struct Fiber {
     pub(crate) has_left: OnceLock<Departure>,
     /// Whether it may be lent.
     pub(crate) is_willing: bool,
+    /// One more than the id that the thread has in the next execution, until it has heard of that.
+    next_id: AtomicUsize,
     owner: OnceLock<OsThread>,
     saved: SavedStack,
     recalled: AtomicU32,
@@ -73,6 +75,8 @@ unsafe impl Sync for Fiber {}
 pub(crate) enum Departure {
     /// It goes on as an ordinary thread.
     Released,
+    /// The same, but it most likely serves nobody, and so its sleeps are made long.
+    Unwanted,
     /// It gets some steps to let go of its locks, and is then stopped for good.
     Abandoned,
 }
@@ -85,6 +89,20 @@ impl Fiber {
 
     pub(crate) fn owner(&self) -> OsThread {
         self.owner.get().copied().unwrap_or_default()
+    }
+
+    /// Leaves word for the thread that it will next run in another execution, under this id.
+    pub(crate) fn carry_over(&self, id: ThreadId) {
+        self.next_id.store(id.index() + 1, Ordering::Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_carried_over(&self) -> bool {
+        self.next_id.load(Ordering::Relaxed) != 0
+    }
+
+    pub(crate) fn take_next_id(&self) -> Option<ThreadId> {
+        self.next_id.swap(0, Ordering::Relaxed).checked_sub(1).map(ThreadId::new)
     }
 
     fn end_loan(&self) {
@@ -140,12 +158,23 @@ pub(crate) struct Carriers {
     fibers: PerThread<Option<Arc<Fiber>>>,
     idle: Vec<Arc<CarrierThread>>,
     are_dismissed: bool,
+    /// Whether threads lend their stacks at all.
+    pub(crate) are_borrowing: bool,
 }
 
 impl Carriers {
     /// Makes the fiber of a new thread, which may be willing to be lent.
     pub(crate) fn add(&mut self, thread: ThreadId, is_willing: bool) -> Arc<Fiber> {
         Arc::clone(self.fibers[thread].insert(Arc::new(Fiber { is_willing, ..Fiber::default() })))
+    }
+
+    /// Gives a new thread the fiber of one that has ended.
+    pub(crate) fn insert(&mut self, thread: ThreadId, fiber: &Arc<Fiber>) {
+        self.fibers[thread] = Some(Arc::clone(fiber));
+    }
+
+    pub(crate) fn renumber(&mut self, from: ThreadId, to: ThreadId) {
+        self.fibers.transfer(from, to);
     }
 
     #[inline(always)]
@@ -167,7 +196,17 @@ impl Carriers {
 
     /// Wakes a thread on its own OS thread. One that a carrier is running is left alone.
     pub(crate) fn recall(&mut self, thread: ThreadId) {
-        let fiber = self.fiber(thread);
+        let fiber = Arc::clone(self.fiber(thread));
+        self.recall_fiber(&fiber);
+    }
+
+    /// Takes one of these carriers' fibers out for good, and wakes its thread to find that out.
+    pub(crate) fn send_off(&mut self, fiber: &Fiber, departure: Departure) {
+        _ = fiber.has_left.set(departure);
+        self.recall_fiber(fiber);
+    }
+
+    fn recall_fiber(&mut self, fiber: &Fiber) {
         match fiber.carrier.take() {
             Some(carrier) => fiber.carrier.set(Some(carrier)),
             None if fiber.is_lent.get() => fiber.end_loan(),

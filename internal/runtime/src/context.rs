@@ -45,14 +45,18 @@ impl Shared {
         std::mem::forget(state.threads.entries[thread].job.take());
         self.leaked.fetch_add(1, Ordering::Relaxed);
         self.awaited.store(0, Ordering::Relaxed);
-        _ = state.carriers.fiber(thread).has_left.set(departure);
-        state.carriers.recall(thread);
+        state.handles.forget(thread);
+        if departure != Departure::Abandoned {
+            state.wake_joiners(thread);
+        }
+        let fiber = Arc::clone(state.carriers.fiber(thread));
+        state.carriers.send_off(&fiber, departure);
     }
 }
 
 /// One thread. It is sent to that thread and stays there, so hooks use it without the lock.
 pub(crate) struct ThreadContext {
-    pub(crate) id: ThreadId,
+    id: Cell<ThreadId>,
     pub(crate) shared: Arc<Shared>,
     pub(crate) fiber: Arc<Fiber>,
     pub(crate) own: Locals,
@@ -78,6 +82,10 @@ pub(crate) struct Locals {
     pub(crate) stack_base: Cell<usize>,
     /// Stack below this address is taken to be private: it is younger than any spawn.
     pub(crate) private_below: Cell<usize>,
+    /// The address of its last plain write to other memory.
+    pub(crate) last_write: Cell<usize>,
+    /// The task that it is polling.
+    pub(crate) task: Cell<Option<usize>>,
     /// Whether every plain access should be reported.
     pub(crate) watches_plain: Cell<bool>,
     pub(crate) is_parallel: Cell<bool>,
@@ -95,7 +103,20 @@ impl ThreadContext {
     /// # Safety
     /// Only one thread may ever use it, and `fiber` must be new from the carriers of `shared`.
     pub(crate) unsafe fn new(id: ThreadId, shared: &Arc<Shared>, fiber: Arc<Fiber>) -> Self {
-        Self { id, shared: Arc::clone(shared), fiber, own: Locals::default() }
+        Self { id: Cell::new(id), shared: Arc::clone(shared), fiber, own: Locals::default() }
+    }
+
+    /// It changes only while the thread waits, and only if the thread outlives an execution.
+    #[inline(always)]
+    pub(crate) fn id(&self) -> ThreadId {
+        self.id.get()
+    }
+
+    /// Makes this the context of the next thread that its OS thread runs.
+    pub(crate) fn become_new_thread(&self, id: ThreadId, label: u32) {
+        self.id.set(id);
+        self.own.label.set(label);
+        self.own.task.set(None);
     }
 
     #[inline(always)]
@@ -106,7 +127,7 @@ impl ThreadContext {
     #[inline(always)]
     pub(crate) fn place(&self) -> Place {
         let Locals { label, steps, points, .. } = &self.own;
-        Place { thread: self.id, label: label.get(), steps: steps.get(), points: points.get() }
+        Place { thread: self.id(), label: label.get(), steps: steps.get(), points: points.get() }
     }
 
     /// The place of the next point. Every would-be point counts, used or not, so that places mean the
@@ -151,7 +172,10 @@ impl ThreadContext {
 
     #[inline(always)]
     fn await_turn<'a>(&'a self, state: Locked<'a, RunState>) -> Option<Turn<'a>> {
-        if state.threads.running == self.id && self.departure().is_none() {
+        if state.threads.running == self.id()
+            && self.departure().is_none()
+            && !self.fiber.is_carried_over()
+        {
             return Some(Turn { me: self, state });
         }
         self.queue_for_turn(state)
@@ -159,10 +183,17 @@ impl ThreadContext {
 
     #[cold]
     fn queue_for_turn<'a>(&'a self, mut state: Locked<'a, RunState>) -> Option<Turn<'a>> {
+        let mut is_carried_over = false;
         while self.departure().is_none() {
-            let is_uncontrolled = state.threads.uncontrolled.contains(self.id);
-            if state.threads.running == self.id || (is_uncontrolled && state.is_parallel) {
-                return Some(Turn { me: self, state });
+            if let Some(id) = self.fiber.take_next_id() {
+                self.id.set(id);
+                is_carried_over = true;
+            }
+            let is_uncontrolled = state.threads.uncontrolled.contains(self.id());
+            if state.threads.running == self.id() || (is_uncontrolled && state.is_parallel) {
+                let mut turn = Turn { me: self, state };
+                is_carried_over.then(|| turn.carry_over());
+                return Some(turn);
             }
             if is_uncontrolled {
                 self.rejoin(&mut state);
@@ -170,17 +201,20 @@ impl ThreadContext {
             // SAFETY: see `new`.
             state = unsafe { carrier::suspend(&self.fiber, state, None) };
         }
+        if !self.own.is_parallel.get() {
+            threadcheck_platform::set_clock_lead(state.clock.lead_of(&state.scheduler.threads));
+        }
         self.return_to_owner(state);
         None
     }
 
     /// Takes back a thread that stalled, and has now reached a point.
     fn rejoin(&self, state: &mut RunState) {
-        state.threads.uncontrolled.remove(self.id);
-        state.scheduler.threads.enable(self.id);
+        state.threads.uncontrolled.remove(self.id());
+        state.scheduler.threads.enable(self.id());
         // It may have waited for anything, in a way that hooks cannot see.
-        if !std::mem::take(&mut state.threads.entries[self.id].stall_is_ours) {
-            state.model.catch_up(self.id);
+        if !std::mem::take(&mut state.threads.entries[self.id()].stall_is_ours) {
+            state.model.catch_up(self.id());
         }
         state.carriers.fiber(ThreadId::CONTROLLER).parker.unpark();
     }
@@ -208,7 +242,7 @@ impl Turn<'_> {
     #[inline(always)]
     pub(crate) fn pass(self, next: ThreadId) -> Option<Self> {
         let Self { me, mut state } = self;
-        if next == me.id {
+        if next == me.id() {
             return Some(Self { me, state });
         }
         state.threads.running = next;
@@ -237,12 +271,12 @@ impl Turn<'_> {
     #[inline(always)]
     pub(crate) fn offer_inline(mut self, point: &Point) -> Option<Self> {
         let next = self.pick_inline(point);
-        if next == self.me.id {
+        if next == self.me.id() {
             return Some(self);
         }
         self.state.points.plain += u64::from(matches!(point.kind, PointKind::Plain));
         if self.state.plan.record {
-            self.state.recorder.note_preemption(self.me.id);
+            self.state.recorder.note_preemption(self.me.id());
         }
         self.pass(next)
     }
@@ -252,13 +286,18 @@ impl Turn<'_> {
     pub(crate) fn give_way_if_spinning(mut self) -> Option<Self> {
         let (progress, place) = (self.state.scheduler.progress(), self.me.place());
         let must_give_way = progress.counts.must_give_way;
-        if progress.streak >= 2 && self.state.must_not_wait(self.me.id) {
-            self.state.livelock.runs_alone = Some(self.me.id);
+        if progress.streak >= 2 && self.state.must_not_wait(self.me.id()) {
+            self.state.livelock.runs_alone = Some(self.me.id());
+        }
+        if self.state.hurry.is_due(self.state.scheduler.progress())
+            && !self.state.scheduler.threads.timed().is_empty()
+        {
+            self.state.hurry_clock();
         }
         if !must_give_way {
             return Some(self);
         }
-        self.state.check_spinning(place);
+        self.state.check_spinning(place, self.me.own.last_write.take());
         let next = match self.state.livelock.exhausted {
             Some(_) => ThreadId::CONTROLLER,
             None => self.pick(&Point { place, kind: PointKind::Spin, ..Point::default() }),
@@ -269,7 +308,7 @@ impl Turn<'_> {
     /// Gives up the turn, after the thread has blocked or ended its job.
     pub(crate) fn give_up(mut self, place: Place, kind: PointKind) -> Option<Self> {
         if self.state.is_parallel {
-            self.state.threads.uncontrolled.remove(self.me.id);
+            self.state.threads.uncontrolled.remove(self.me.id());
             if self.state.threads.uncontrolled.is_empty() {
                 self.state.carriers.fiber(ThreadId::CONTROLLER).parker.unpark();
             }
@@ -291,6 +330,9 @@ impl Turn<'_> {
         self.state.emit(&event, self.me.own.stack.get());
         if self.state.plan.record {
             self.me.shared.is_recording.store(self.state.is_recording(), Ordering::Relaxed);
+            if let Some((task, stack)) = self.me.own.task.get().zip(self.me.own.stack.get()) {
+                self.state.tasks.note_stack(task, stack);
+            }
         }
     }
 
@@ -347,6 +389,20 @@ impl Turn<'_> {
         own.is_parallel.set(self.state.is_parallel);
         own.private_below.set(own.stack_base.get());
         self.me.enter_call(label);
+        if self.state.is_parallel {
+            threadcheck_platform::set_clock_lead(self.state.clock.lead);
+        }
+    }
+
+    /// Does the same for a thread that an earlier execution left, which is in none of this one's calls.
+    #[cold]
+    fn carry_over(&mut self) {
+        let own = &self.me.own;
+        let private_below = own.private_below.get();
+        self.begin_work(u32::MAX);
+        own.private_below.set(private_below);
+        self.state.carried_over += 1;
+        self.emit(Action::CarryOver, Resource::None, Site::default());
     }
 
     /// Takes the thread out of the execution, since its job or its life is over.
@@ -354,6 +410,6 @@ impl Turn<'_> {
         self.state.recorder.read_back_last_write();
         self.end_call();
         self.emit(Action::Exit, Resource::None, Site::default());
-        self.state.remove(self.me.id);
+        self.state.remove(self.me.id());
     }
 }

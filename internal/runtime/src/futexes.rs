@@ -5,11 +5,17 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
-use threadcheck_scheduler::{PerThread, Resource, ThreadId, ThreadSet, Threads};
+use threadcheck_scheduler::{
+    MAX_THREADS, PerThread, Resource, Table, ThreadId, ThreadSet, Threads,
+};
 
-/// For each thread, the value that it expects in the last word that it waited on.
 #[derive(Default)]
-pub(crate) struct Futexes(PerThread<u32>);
+pub(crate) struct Futexes {
+    /// For each thread, the value that it expects in the last word that it waited on.
+    expected: PerThread<u32>,
+    /// The address of every word that is waited on, and of some that have been.
+    awaited: Table<usize, ()>,
+}
 
 /// The threads that wait on a word, each with its address.
 pub(crate) fn waiters(threads: &Threads) -> impl Iterator<Item = (ThreadId, usize)> {
@@ -37,22 +43,42 @@ impl Futexes {
         (word, value): (&AtomicU32, u32),
         deadline: Option<Duration>,
     ) {
-        self.0[thread] = value;
+        self.expected[thread] = value;
+        if self.awaited.len() > 2 * MAX_THREADS {
+            self.awaited = waiters(threads).map(|(_, address)| (address, ())).collect();
+        }
+        self.awaited.insert(word.as_ptr() as usize, ());
         threads.block(thread, Resource::Futex(word.as_ptr() as usize), deadline);
     }
 
     /// The value that a waiter expects.
     pub(crate) fn expected_by(&self, thread: ThreadId) -> u32 {
-        self.0[thread]
+        self.expected[thread]
     }
 
     /// Notes that one of our threads changed a word, lest that pass for a wake-up from outside.
     pub(crate) fn note_own_change(&mut self, threads: &Threads, address: usize) {
-        waiters(threads).filter(|it| it.1 == address).for_each(|it| self.0[it.0] = value_of(it));
+        if self.awaited.contains_key(&address) {
+            waiters(threads)
+                .filter(|it| it.1 == address)
+                .for_each(|it| self.expected[it.0] = value_of(it));
+        }
+    }
+
+    pub(crate) fn renumber(&mut self, from: ThreadId, to: ThreadId) {
+        self.expected.transfer(from, to);
+    }
+
+    /// Whether a thread seems to wait for a static `Mutex`, which any test in the process may hold.
+    pub(crate) fn is_static_lock_awaited(&self, threads: &Threads) -> bool {
+        const CONTENDED: u32 = 2;
+        let is_static = threadcheck_platform::is_static;
+        waiters(threads)
+            .any(|(thread, address)| self.expected[thread] == CONTENDED && is_static(address))
     }
 
     /// The waiters whose word has changed behind our back.
     pub(crate) fn changed(&self, threads: &Threads) -> ThreadSet {
-        waiters(threads).filter(|&it| value_of(it) != self.0[it.0]).map(|it| it.0).collect()
+        waiters(threads).filter(|&it| value_of(it) != self.expected[it.0]).map(|it| it.0).collect()
     }
 }

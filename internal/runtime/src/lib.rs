@@ -16,7 +16,10 @@ mod context;
 mod control;
 mod exemptions;
 mod futexes;
+mod handles;
 mod hooks;
+mod hurry;
+mod io_waits;
 mod livelock;
 mod lock;
 mod memory;
@@ -27,6 +30,7 @@ mod quarantine;
 mod recorder;
 mod source;
 mod state;
+mod tasks;
 mod thread_table;
 
 pub use capabilities::{Capabilities, capabilities};
@@ -36,12 +40,16 @@ pub use hooks::{
     Allocator, OwnCode, Signal, UserCode, begin_call, catch_up, choose, end_call, note, yield_point,
 };
 pub use outcome::{
-    DataRace, Finding, HeapMisuse, Outcome, Panic, PointCounts, RacingAccess, Recorded,
-    RecordedStep,
+    DataRace, Finding, HeapMisuse, Outcome, Panic, Participants, PointCounts, Premises,
+    RacingAccess, Recorded, RecordedStep, WaitingTask,
 };
 pub use panics::{Catcher, catch_panic};
-pub use plan::{Carrier, Job, MAX_POOLED, Memory, Patience, Plan, Policy, Wait, is_spawned};
-pub use source::{Frame, StackId};
+pub use plan::{
+    Carrier, Job, MAX_POOLED, Memory, Patience, Plan, Policy, Timeouts, Wait, is_spawned,
+};
+pub use source::{Frame, StackId, is_downloaded};
+pub use tasks::unhooked_runtimes;
+pub use threadcheck_platform::are_descriptors_scarce;
 pub use threadcheck_scheduler::{
     Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, MAX_THREADS, Pick, Place,
     RandomStrategy, Reach, Resource, Rng, Schedule, ScheduleDecision, Table, ThreadId, ThreadSet,

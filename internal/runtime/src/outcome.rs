@@ -15,6 +15,22 @@ pub struct Outcome {
     pub exact: bool,
     /// The points that were passed.
     pub points: PointCounts,
+    /// Who took part.
+    pub participants: Participants,
+    /// What happened that an ordinary run of the test might never show.
+    pub premises: Premises,
+    /// Whether the clock was moved on while threads kept busy, on the guess that they were waiting for it.
+    pub was_hurried: bool,
+    /// Whether it got stuck while a timer went on firing.
+    pub was_ticking: bool,
+    /// The first panics of all threads, in order, whether or not they were caught.
+    pub panics: Vec<(ThreadId, Panic)>,
+    /// The tasks that wait to be woken, if the execution is stuck.
+    pub waiting_tasks: Vec<WaitingTask>,
+    /// How many spawned threads have outlived their executions, and are still scheduled.
+    pub kept_threads: usize,
+    /// Whether any thread slept, or waited with a deadline.
+    pub has_timed_waits: bool,
     /// How far the virtual clock has moved.
     pub virtual_time: Duration,
     /// A hash of the order of calls and of conflicting accesses.
@@ -33,6 +49,49 @@ pub struct Outcome {
     pub steps: Vec<RecordedStep>,
 }
 
+/// Who took part in an execution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Participants {
+    /// The scheduled threads.
+    pub threads: u32,
+    /// The tasks whose polls were seen, less the root futures.
+    pub tasks: u32,
+    /// Whether there were two threads or tasks to choose between.
+    pub had_choice: bool,
+    /// Whether a thread that is not scheduled woke one that is, or the other way round.
+    pub has_outside_thread: bool,
+    /// Whether a thread dealt with another process, or with a peer outside through a socket or a pipe.
+    pub has_outside_peer: bool,
+    /// Whether a thread reached no point for so long that the others went on without it.
+    pub has_stalled: bool,
+    /// Whether there were more threads than the memory model can follow.
+    pub has_outgrown_model: bool,
+}
+
+/// What the schedule made happen, as a setting allowed it to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Premises {
+    /// A wait timed out while a thread could run.
+    pub early_timeout: bool,
+    /// A task was put off that may have only one thread to run on.
+    pub reordered_tasks: bool,
+}
+
+/// A task whose last poll gave `Pending`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WaitingTask {
+    /// Tasks are numbered as they first come up.
+    pub number: u32,
+    /// The name of its future's type.
+    pub name: &'static str,
+    /// If it is what a `block_on` waits for, the thread of that.
+    pub root_of: Option<ThreadId>,
+    /// Where it was last polled from, if steps were recorded.
+    pub base: Option<StackId>,
+    /// Where it took its last steps, the latest first, likewise.
+    pub stacks: Vec<StackId>,
+}
+
 /// Points, by kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PointCounts {
@@ -42,7 +101,7 @@ pub struct PointCounts {
     pub atomics: u64,
     /// Plain accesses at which a thread was preempted, and volatile ones.
     pub plain: u64,
-    /// Waits, wake-ups, sleeps, spawns and joins.
+    /// Waits, wake-ups, sleeps, spawns, joins, and calls on descriptors and paths.
     pub blocking: u64,
     /// Explicit yields.
     pub yields: u64,
@@ -145,12 +204,17 @@ pub struct RecordedStep {
 pub enum Recorded {
     /// For a plain or volatile access, with the value if it fits a word and could be seen.
     Event { action: Action, resource: Resource, value: Option<u64> },
+    /// A call on a descriptor, a path or a process, in words. One that carries no data only waits for
+    /// events or signals them.
+    Io { text: String, carries_data: bool },
+    /// A task's turn came.
+    Poll { task: u32, name: &'static str, is_root: bool, is_put_off: bool },
     /// Text from [`note`](crate::note).
     Note(String),
 }
 
 impl RecordedStep {
-    /// What it did, unless it is a note.
+    /// What it did, if it is an event.
     pub fn action(&self) -> Option<Action> {
         if let Recorded::Event { action, .. } = self.content { Some(action) } else { None }
     }

@@ -26,6 +26,9 @@ const FATAL: [&str; 6] = [
     "trying to construct an enum from an invalid value",
 ];
 
+/// Of the panics of one execution.
+const MOST_REMEMBERED: usize = 64;
+
 /// Runs `body`, and gives back its panic, if any, unprinted.
 #[inline(never)]
 pub fn catch_panic(body: &mut dyn FnMut()) -> Result<(), Panic> {
@@ -97,7 +100,7 @@ pub(crate) fn install_hook() {
 /// Says whether the panic is ours to report.
 fn keep(info: &PanicHookInfo<'_>) -> bool {
     let visit = Visit::from_anywhere();
-    let spawned = visit.as_ref().filter(|visit| is_spawned(visit.me().id));
+    let spawned = visit.as_ref().filter(|visit| is_spawned(visit.me().id()));
     if cfg!(panic = "abort") || !(CATCHING.get() || spawned.is_some()) {
         return false;
     }
@@ -108,11 +111,18 @@ fn keep(info: &PanicHookInfo<'_>) -> bool {
         announce(earlier.into_iter().flatten().chain([panic]));
         return true;
     }
-    if let Some(visit) = spawned.filter(|_| !CATCHING.get()) {
-        let Some(mut turn) = visit.turn() else { return false };
-        turn.state.finding.get_or_insert(Finding::SpawnedThreadPanicked(panic));
+    let mut turn = visit.as_ref().and_then(Visit::scheduled_turn);
+    if let Some(turn) = turn.as_mut().filter(|turn| turn.state.panics.len() < MOST_REMEMBERED) {
+        turn.state.panics.push((turn.me.id(), panic.clone()));
+    }
+    if !CATCHING.get() {
+        let Some(mut turn) = turn else { return false };
+        if !turn.state.plan.allows_caught_panics {
+            turn.state.finding.get_or_insert(Finding::SpawnedThreadPanicked(panic));
+        }
         return true;
     }
+    drop(turn);
     let last = LAST.try_with(|last| last.replace(Some(panic)));
     last.and_then(|last| BEFORE_LAST.try_with(|before| before.replace(last))).is_ok()
 }

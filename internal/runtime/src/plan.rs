@@ -42,6 +42,16 @@ pub struct Plan<'a> {
     pub memory: Memory,
     /// The real time that one phase may take.
     pub timeout: Duration,
+    /// When a wait may time out.
+    pub timeouts: Timeouts,
+    /// Whether the clock must stand still for threads that keep busy, until they surely will not stop.
+    pub waits_for_work: bool,
+    /// Whether a panic on a spawned thread is no finding.
+    pub allows_caught_panics: bool,
+    /// Whether a task may be put off although it has only one thread to run on.
+    pub reorders_tasks: bool,
+    /// Whether the execution repeats one that was proved to be stuck, so that few ticks of a timer will do.
+    pub repeats_stuck: bool,
     /// How sure to be before calling an execution stuck.
     pub patience: Patience,
     /// Whether a [`Wait::Never`] call must finish while the other threads stand still.
@@ -62,6 +72,11 @@ impl Default for Plan<'_> {
             is_one_program: true,
             memory: Memory::Sequential,
             timeout: Duration::from_secs(10),
+            timeouts: Timeouts::Anytime,
+            waits_for_work: false,
+            allows_caught_panics: false,
+            reorders_tasks: false,
+            repeats_stuck: false,
             patience: Patience::Full,
             check_progress: false,
             tracing_allowance: 10_000,
@@ -98,6 +113,19 @@ pub enum Memory {
     Races,
     /// Also lets an atomic operation see an older store, where the C++20 model allows that.
     Weak,
+}
+
+/// When a sleep may end, or a wait time out. Both take virtual time, and no real time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Timeouts {
+    /// At any point, even while another thread could run. That finds the races between a timeout and
+    /// what it waits for, but also fires a timeout that is only a safety net.
+    #[default]
+    Anytime,
+    /// Only when no thread or task can run, as on a machine that is never slow. Threads that only spin,
+    /// yield or poll the clock count as idle.
+    WhenIdle,
 }
 
 /// How sure to be before calling an execution stuck.

@@ -60,7 +60,9 @@ impl StepRecorder {
         let (mut value, mut unseen_write) = (None, None);
         match (action, resource) {
             (Action::StartPhase { .. } | Action::Return | Action::Exit | Action::Compute, _)
-            | (Action::Stall | Action::OutsideHelp, _)
+            | (Action::Stall | Action::OutsideHelp | Action::CarryOver | Action::ReadClock, _)
+            // Their hooks have more to say.
+            | (Action::Io { .. } | Action::Poll { .. }, _)
             | (Action::Resume { has_timed_out: false }, _)
             | (Action::Resume { .. }, Resource::Clock) => return,
             (Action::Plain { writes: true } | Action::VolatileWrite, Resource::Memory(span)) => {

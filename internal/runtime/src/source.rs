@@ -138,15 +138,13 @@ fn is_ours(line: &Frame) -> bool {
             || file.contains(&format!("/threadcheck-{name}-"))
     })
         // The harness calls user code through this, to keep a guard beside its structure.
-        || (line.is_downloaded() && file.contains("/self_cell-"))
+        || (is_downloaded(&file) && file.contains("/self_cell-"))
 }
 
-impl Frame {
-    /// Whether it is in a dependency that cargo fetched.
-    pub fn is_downloaded(&self) -> bool {
-        let file = self.file.replace('\\', "/");
-        ["/registry/src/", "/git/checkouts/", "/vendor/"].iter().any(|folder| file.contains(folder))
-    }
+/// Whether a file is in a dependency that cargo fetched.
+pub fn is_downloaded(file: &str) -> bool {
+    let file = file.replace('\\', "/");
+    ["/registry/src/", "/git/checkouts/", "/vendor/"].iter().any(|folder| file.contains(folder))
 }
 
 /// Whether the line is in a dependency that only passes on an atomic operation or a `tracing`
@@ -163,7 +161,7 @@ fn is_wrapper(line: &Frame) -> bool {
         || file.contains("/portable-atomic-");
     let is_operation =
         name.is_none_or(|name| OPERATIONS.iter().any(|start| name.starts_with(start)));
-    line.is_downloaded() && ((wraps_atomics && is_operation) || file.contains("/tracing-"))
+    is_downloaded(&file) && ((wraps_atomics && is_operation) || file.contains("/tracing-"))
 }
 
 #[cfg(test)]

@@ -4,18 +4,24 @@ use crate::carrier::Carriers;
 use crate::clock::VirtualClock;
 use crate::exemptions::Exemptions;
 use crate::futexes::Futexes;
-use crate::livelock::{self, LivelockCheck, Severity};
+use crate::handles::Handles;
+use crate::hurry::Hurry;
+use crate::io_waits::IoWaits;
+use crate::livelock::{self, LivelockCheck, Severity, Tick};
 use crate::memory::{self, MemoryModel};
-use crate::outcome::{DataRace, Finding, Outcome, PointCounts, RacingAccess};
-use crate::plan::{Memory, Patience, Plan, Policy, Wait};
+use crate::outcome::{
+    DataRace, Finding, Outcome, Panic, Participants, PointCounts, Premises, RacingAccess,
+};
+use crate::plan::{Memory, Patience, Plan, Policy, Timeouts, Wait};
 use crate::quarantine::Quarantine;
 use crate::recorder::StepRecorder;
 use crate::source::StackId;
+use crate::tasks::Tasks;
 use crate::thread_table::ThreadTable;
 use rand::SeedableRng;
 use std::any::Any;
 use std::time::Duration;
-use threadcheck_platform as platform;
+use threadcheck_platform::{self as platform, KernelObjects};
 use threadcheck_scheduler::{
     Action, Event, MIX, Place, Probes, Resource, Rng, Sampling, Scheduler, Site, ThreadId,
     ThreadProgress, ThreadSet, blend,
@@ -31,6 +37,8 @@ pub(crate) struct Heartbeat {
     pub(crate) is_in_phase: bool,
     /// Whether the holder of the turn is in a system call of ours, which is no stall.
     pub(crate) is_in_own_system_call: bool,
+    /// Whether the phase has used up half of its time, or all.
+    pub(crate) is_late: bool,
     pub(crate) has_timed_out: bool,
 }
 
@@ -41,6 +49,10 @@ pub(crate) struct OutsideHelp {
     expected_until: u64,
     /// How often the deadlock check has waited only to find out whether there is such a thread.
     pub(crate) probes: u32,
+    /// Whether any execution has dealt with a peer outside.
+    has_had_peer: bool,
+    /// How often a kept thread has woken one that is not ours, and so has worked for another test.
+    pub(crate) wakes_by_kept: u32,
 }
 
 impl OutsideHelp {
@@ -51,7 +63,7 @@ impl OutsideHelp {
     /// The first executions show whether timed waits are for such a thread.
     fn is_ruled_out(&self) -> bool {
         const FIRST_EXECUTIONS: u64 = 8;
-        self.executions > FIRST_EXECUTIONS && !self.is_expected()
+        self.executions > FIRST_EXECUTIONS && !self.is_expected() && !self.has_had_peer
     }
 }
 
@@ -69,8 +81,13 @@ pub(crate) struct RunState {
     pub(crate) scheduler: Scheduler,
     pub(crate) threads: ThreadTable,
     pub(crate) carriers: Carriers,
+    pub(crate) handles: Handles,
     pub(crate) futexes: Futexes,
+    pub(crate) io_waits: IoWaits,
+    pub(crate) objects: KernelObjects,
+    pub(crate) tasks: Tasks,
     pub(crate) clock: VirtualClock,
+    pub(crate) hurry: Hurry,
     pub(crate) quarantine: Quarantine,
     pub(crate) model: MemoryModel,
     pub(crate) exemptions: Exemptions,
@@ -80,6 +97,11 @@ pub(crate) struct RunState {
     pub(crate) outside_help: OutsideHelp,
 
     pub(crate) points: PointCounts,
+    pub(crate) participants: Participants,
+    /// The pooled threads that have had a job in this execution, and how many kept ones have run.
+    pooled: ThreadSet,
+    pub(crate) carried_over: usize,
+    pub(crate) panics: Vec<(ThreadId, Panic)>,
     pub(crate) finding: Option<Finding>,
     pub(crate) job_panic: Option<Box<dyn Any + Send>>,
 }
@@ -91,23 +113,32 @@ impl AsMut<Carriers> for RunState {
     }
 }
 
+fn new_scheduler() -> Scheduler {
+    let probes = Probes {
+        sees_atomics: platform::IS_INSTRUMENTED,
+        read_futex: platform::peek_futex,
+        hash_call_stack: platform::hash_call_stack,
+    };
+    Scheduler::new(MIX.iter().map(|make| make()).collect(), probes)
+}
+
 impl Default for RunState {
     fn default() -> Self {
-        let probes = Probes {
-            sees_atomics: platform::IS_INSTRUMENTED,
-            read_futex: platform::peek_futex,
-            hash_call_stack: platform::hash_call_stack,
-        };
         Self {
             plan: Plan::default(),
             is_parallel: false,
             is_serial: false,
             is_draining: false,
             rng: Rng::seed_from_u64(0),
-            scheduler: Scheduler::new(MIX.iter().map(|make| make()).collect(), probes),
+            scheduler: new_scheduler(),
             threads: ThreadTable::new(),
             carriers: Carriers::default(),
+            handles: Handles::default(),
             futexes: Futexes::default(),
+            io_waits: IoWaits::default(),
+            objects: KernelObjects::default(),
+            tasks: Tasks::default(),
+            hurry: Hurry::default(),
             clock: VirtualClock::new(),
             quarantine: Quarantine::default(),
             model: MemoryModel::default(),
@@ -117,6 +148,10 @@ impl Default for RunState {
             heartbeat: Heartbeat::default(),
             outside_help: OutsideHelp::default(),
             points: PointCounts::default(),
+            participants: Participants::default(),
+            pooled: ThreadSet::EMPTY,
+            carried_over: 0,
+            panics: Vec::new(),
             finding: None,
             job_panic: None,
         }
@@ -124,6 +159,15 @@ impl Default for RunState {
 }
 
 impl RunState {
+    /// Forgets what an earlier search has learnt. Its kept threads stay.
+    pub(crate) fn begin_search(&mut self) {
+        if self.outside_help.executions > 0 {
+            let old = std::mem::replace(&mut self.scheduler, new_scheduler());
+            (self.scheduler.threads, self.outside_help) = (old.threads, OutsideHelp::default());
+        }
+        self.objects.begin_search();
+    }
+
     pub(crate) fn begin_execution(&mut self, plan: &Plan<'_>) {
         self.outside_help.executions += 1;
         self.is_parallel = matches!(plan.policy, Policy::Parallel);
@@ -144,8 +188,12 @@ impl RunState {
         }
         // Stored schedules depend on the keys of hash maps, and so on this very stream.
         self.rng = Rng::seed_from_u64(blend(plan.seed, 0));
-        self.threads.begin_execution();
-        self.clock.begin_execution(&self.scheduler.threads);
+        self.scheduler.offers_timeouts = plan.timeouts == Timeouts::Anytime;
+        self.clock.begin_execution(&mut self.scheduler.threads, self.is_parallel);
+        self.tasks.begin_execution();
+        self.panics.clear();
+        (self.threads.spawns, self.carried_over, self.hurry.has_leapt) = (0, 0, false);
+        (self.participants, self.pooled) = Default::default();
         self.model.begin(if self.is_parallel { Memory::Sequential } else { plan.memory });
         self.recorder = StepRecorder::default();
         (self.heartbeat.has_timed_out, self.heartbeat.is_in_own_system_call) = (false, false);
@@ -158,7 +206,6 @@ impl RunState {
         self.heartbeat.beats += 1;
         self.scheduler.observe(event);
         self.livelock.observe(event);
-        self.clock.observe(event);
         if self.is_recording() {
             self.recorder.observe(event, stack);
         } else if self.plan.record {
@@ -208,6 +255,9 @@ impl RunState {
     pub(crate) fn begin_phase(&mut self, threads: &ThreadSet) {
         self.is_draining = threads.is_empty();
         (self.heartbeat.phases, self.heartbeat.is_in_phase) = (self.heartbeat.phases + 1, true);
+        (self.heartbeat.is_late, self.pooled) = (false, &self.pooled | threads);
+        self.participants.had_choice |= threads.has_several();
+        self.hurry.restart(self.scheduler.progress());
         let is_alone = !self.is_draining && self.threads.is_alone();
         self.announce(
             ThreadId::CONTROLLER,
@@ -239,10 +289,15 @@ impl RunState {
         }
     }
 
-    /// Wakes the threads whose word has changed behind our back, and says whether there were any.
-    /// A futex may always wake for no reason, so a mistake here does no harm.
-    pub(crate) fn wake_changed_words(&mut self) -> bool {
-        let changed = self.futexes.changed(&self.scheduler.threads);
+    pub(crate) fn wake_joiners(&mut self, thread: ThreadId) {
+        self.unblock(&self.scheduler.threads.waiting_for(Resource::Thread(thread)));
+    }
+
+    /// Wakes the threads whose word has changed, or whose descriptor has become ready, behind our back.
+    /// Says whether there were any. Such a wait may always end for no reason, so a mistake does no harm.
+    pub(crate) fn wake_unawares(&mut self) -> bool {
+        let threads = &self.scheduler.threads;
+        let changed = &self.futexes.changed(threads) | &self.io_waits.ready(threads);
         self.unblock(&changed);
         !changed.is_empty()
     }
@@ -259,7 +314,17 @@ impl RunState {
         // It wears off, since a brush with another test at a static lock looks the same.
         const EXECUTIONS: u64 = 1000;
         self.outside_help.expected_until = self.outside_help.executions + EXECUTIONS;
+        self.participants.has_outside_thread = true;
         self.announce(ThreadId::CONTROLLER, Action::OutsideHelp);
+    }
+
+    /// Notes it if the last call on the kernel's objects has dealt with a peer outside.
+    pub(crate) fn note_any_peer(&mut self) {
+        if self.objects.has_met_peer() {
+            (self.outside_help.has_had_peer, self.participants.has_outside_peer) = (true, true);
+            self.scheduler.offers_timeouts = false;
+            self.announce(ThreadId::CONTROLLER, Action::OutsideHelp);
+        }
     }
 
     /// Moves virtual time on for a reading of the clock, and gives it.
@@ -268,9 +333,29 @@ impl RunState {
         self.scheduler.threads.now()
     }
 
+    /// Whether threads that keep busy may be taken to wait for the clock.
+    fn may_hurry(&self) -> bool {
+        /// Far fewer than make a livelock.
+        const SURELY_SPINNING: u64 = 2_000_000;
+        !self.plan.waits_for_work
+            || self.heartbeat.is_late
+            || self.scheduler.progress().counts.fruitless_repeats > SURELY_SPINNING
+    }
+
+    /// Makes the leap that is due.
+    #[cold]
+    pub(crate) fn hurry_clock(&mut self) {
+        let steps = self.scheduler.progress().steps;
+        match self.may_hurry() && self.livelock.runs_alone.is_none() {
+            true => self.hurry.leap(&mut self.scheduler.threads, steps),
+            false => self.hurry.put_off(steps),
+        }
+    }
+
     /// Reads the clock, and says when a wait ends, if ever.
     pub(crate) fn deadline(&mut self, limit: platform::TimeLimit) -> Option<Duration> {
         let now = self.tick();
+        self.hurry.pause(self.scheduler.progress().steps);
         self.clock.deadline(limit, now)
     }
 
@@ -301,7 +386,7 @@ impl RunState {
     /// A thread is about to give way. Looks whether the threads are stuck, and brings on whatever they
     /// may be waiting for.
     #[cold]
-    pub(crate) fn check_spinning(&mut self, place: Place) {
+    pub(crate) fn check_spinning(&mut self, place: Place, last_write: usize) {
         let (severity, progress) = (self.severity(), self.scheduler.progress());
         if self.livelock.runs_alone.is_some() {
             if livelock::is_obstructed(progress, self.plan.patience) {
@@ -309,29 +394,63 @@ impl RunState {
             }
             return;
         }
+        if self.livelock.is_new_write(progress, last_write) {
+            self.scheduler.note_progress();
+        }
+        let progress = self.scheduler.progress();
         self.livelock.check_repeats(progress, severity);
         if progress.counts.fruitless_repeats > ThreadProgress::LONG_CALL {
-            self.wake_changed_words();
-            let others_may_help =
-                self.outside_help.is_expected() || !self.threads.uncontrolled.is_empty();
-            if others_may_help {
-                platform::yield_now();
-            }
-            let threads = &mut self.scheduler.threads;
-            let may_pass =
-                |&it: &ThreadId| !others_may_help || threads.awaited_by(it) == Resource::Clock;
-            threads.next_to_time_out().filter(may_pass).inspect(|&next| threads.time_out(next));
+            self.help_spinners();
         }
     }
 
-    /// Counts a thread's timeout towards a livelock, unless another thread is at work.
-    pub(crate) fn count_timeout(&mut self, thread: ThreadId) {
-        let (threads, busy) = (&self.scheduler.threads, &self.threads.busy);
-        let is_idle = (threads.enabled() - threads.timed_out()).without(thread).is_empty();
-        // A background thread may tick any number of times while a call sleeps.
-        let call_sleeps = !(&(threads.timed() | threads.timed_out()) & busy).is_empty();
-        if is_idle && (busy.contains(thread) || !call_sleeps) {
-            self.livelock.count_timeout(self.severity());
+    fn help_spinners(&mut self) {
+        self.wake_unawares();
+        let others_may_help = self.outside_help.is_expected()
+            || !self.threads.uncontrolled.is_empty()
+            || self.objects.has_live_peer();
+        if others_may_help {
+            platform::yield_now();
+        }
+        let threads = &self.scheduler.threads;
+        let may_pass =
+            |&it: &ThreadId| !others_may_help || threads.awaited_by(it) == Resource::Clock;
+        let Some(next) = threads.next_to_time_out().filter(may_pass) else {
+            self.scheduler.threads.end_postponement();
+            return;
+        };
+        let is_idle = self.plan.timeouts == Timeouts::Anytime
+            || (self.may_hurry() && self.hurry.leaps_for_spinning(self.scheduler.progress()));
+        if is_idle {
+            self.scheduler.threads.time_out(next);
+        }
+    }
+
+    /// Hears that a wait has ended. A timeout counts towards a livelock, unless another thread is at work.
+    pub(crate) fn count_wakeup(
+        &mut self,
+        thread: ThreadId,
+        resource: Resource,
+        has_timed_out: bool,
+    ) {
+        let (threads, is_call) = (&self.scheduler.threads, self.threads.busy.contains(thread));
+        // A runtime that waits for events may be doing so for any of its tasks.
+        match (is_call && resource != Resource::Kernel, has_timed_out) {
+            (true, false) => self.livelock.forget_timeouts(),
+            (true, true) => self.livelock.note_stirring(),
+            (false, _) => {}
+        }
+        if has_timed_out && !(threads.enabled() - threads.timed_out()).has_other_than(thread) {
+            let others = &(threads.timed() | threads.timed_out()) - &self.threads.kept;
+            let tick = Tick {
+                now: threads.now(),
+                is_slowest: others
+                    .iter()
+                    .all(|it| threads.length_of_wait(it) / 2 <= threads.length_of_wait(thread)),
+                is_late: self.heartbeat.is_late,
+                is_proved_stuck: self.plan.repeats_stuck,
+            };
+            self.livelock.count_timeout(self.severity(), tick);
         }
     }
 
@@ -362,6 +481,28 @@ impl RunState {
         outcome.finding.clone_from(&self.finding);
         outcome.exact = self.scheduler.is_exact && !self.is_parallel;
         outcome.points = self.points;
+        let others = self.threads.spawns + self.carried_over;
+        outcome.participants = Participants {
+            threads: (self.pooled.len() + others) as u32,
+            tasks: self.tasks.spawned,
+            had_choice: self.participants.had_choice || self.tasks.had_choice || others > 0,
+            has_outgrown_model: self.plan.memory != Memory::Sequential
+                && !self.is_parallel
+                && !self.model.is_on(),
+            ..self.participants
+        };
+        outcome.premises = Premises {
+            early_timeout: self.scheduler.has_timed_out_early,
+            reordered_tasks: self.tasks.are_reordered,
+        };
+        outcome.was_hurried = self.hurry.has_leapt;
+        outcome.was_ticking = self.livelock.is_only_ticking()
+            && (self.livelock.exhausted.is_some() || self.livelock.was_ticking());
+        outcome.panics.clone_from(&self.panics);
+        outcome.waiting_tasks =
+            if self.threads.busy.is_empty() { Vec::new() } else { self.tasks.waiting() };
+        outcome.kept_threads = self.threads.kept.len();
+        outcome.has_timed_waits = self.clock.has_deadlines;
         outcome.virtual_time = self.clock.elapsed(&self.scheduler.threads);
         outcome.fingerprint = self.scheduler.fingerprint();
         outcome.discoverer = self.scheduler.take_discoverer();

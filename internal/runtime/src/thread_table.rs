@@ -1,10 +1,19 @@
 //! What the runtime knows of its threads beyond what the scheduler does.
 
 use crate::plan::{Job, MAX_POOLED, Wait};
+use std::ops::Range;
 use std::sync::Arc;
-use threadcheck_scheduler::{PerThread, ThreadId, ThreadSet};
+use threadcheck_scheduler::{MAX_THREADS, PerThread, ThreadId, ThreadSet};
 
-const SPAWNED_IDS: std::ops::Range<usize> = MAX_POOLED..MAX_POOLED + 1024;
+/// The ids of the threads that an execution spawns, but for the controller's.
+const SPAWNED_IDS: Range<usize> = MAX_POOLED..MAX_POOLED + 1024;
+/// Threads that outlive their execution get these, so that a schedule does not depend on how many have.
+const KEPT_IDS: Range<usize> = SPAWNED_IDS.end..MAX_THREADS;
+
+/// Whether a thread was spawned by an earlier execution.
+pub(crate) fn is_kept(thread: ThreadId) -> bool {
+    KEPT_IDS.contains(&thread.index())
+}
 
 #[derive(Default)]
 pub(crate) struct ThreadEntry {
@@ -13,8 +22,8 @@ pub(crate) struct ThreadEntry {
     pub(crate) wait: Wait,
     /// Whether it still had the turn when it last took its call stack, which may stall it.
     pub(crate) stall_is_ours: bool,
-    /// The system's handle of a spawned thread that has not been joined.
-    pub(crate) handle: Option<usize>,
+    /// A hash of the call stack that spawned it, if that may come to matter.
+    pub(crate) origin: Option<u64>,
 }
 
 #[derive(Default)]
@@ -27,20 +36,20 @@ pub(crate) struct ThreadTable {
     pub(crate) paused: ThreadSet,
     /// Pooled threads whose job has not returned.
     pub(crate) busy: ThreadSet,
-    /// Spawned threads that have not ended.
+    /// The threads that this execution has spawned, and that have not ended.
     pub(crate) spawned: ThreadSet,
+    /// Those that earlier executions have left.
+    pub(crate) kept: ThreadSet,
+    /// The kept threads that most likely serve nobody any more.
+    pub(crate) leftovers: ThreadSet,
     pub(crate) entries: PerThread<ThreadEntry>,
-    /// The ids that spawned threads have had in this execution.
-    used_ids: ThreadSet,
+    /// How many threads this execution has spawned.
+    pub(crate) spawns: usize,
 }
 
 impl ThreadTable {
     pub(crate) fn new() -> Self {
         Self { running: ThreadId::CONTROLLER, ..Self::default() }
-    }
-
-    pub(crate) fn begin_execution(&mut self) {
-        self.used_ids = ThreadSet::EMPTY;
     }
 
     pub(crate) fn assign(&mut self, threads: &ThreadSet, job: &Arc<dyn Job>) {
@@ -51,39 +60,40 @@ impl ThreadTable {
         self.busy = &self.busy | threads;
     }
 
-    /// An id for a thread that user code spawns, if one is left.
+    /// An id for a thread that user code spawns, if one is left. None is used twice until all have been.
     pub(crate) fn add_spawned(&mut self) -> Option<ThreadId> {
         let ids = || SPAWNED_IDS.map(ThreadId::new).filter(|&id| id != ThreadId::CONTROLLER);
-        let first_outside = |set: &ThreadSet| ids().find(|&id| !set.contains(id));
-        let id = first_outside(&self.used_ids).or_else(|| first_outside(&self.spawned))?;
-        self.used_ids.insert(id);
+        let unused = ids().nth(self.spawns);
+        let id = unused.or_else(|| ids().find(|&id| !self.spawned.contains(id)))?;
+        self.spawns += 1;
         self.spawned.insert(id);
-        self.entries[id] = ThreadEntry::default();
+        let origin =
+            if self.kept.is_empty() { None } else { threadcheck_platform::hash_call_stack() };
+        self.entries[id] = ThreadEntry { origin, ..ThreadEntry::default() };
         Some(id)
     }
 
-    /// The spawned thread with this handle.
-    pub(crate) fn find_spawned(&self, handle: usize) -> Option<ThreadId> {
-        self.used_ids.iter().find(|&thread| self.entries[thread].handle == Some(handle))
-    }
-
-    pub(crate) fn set_handle(&mut self, thread: ThreadId, handle: usize) {
-        // The handle of a detached thread that has ended may be given out again.
-        if let Some(detached) = self.find_spawned(handle) {
-            self.entries[detached].handle = None;
-        }
-        self.entries[thread].handle = Some(handle);
+    /// Gives a spawned thread the id of a kept one, if any is left.
+    pub(crate) fn keep(&mut self, thread: ThreadId) -> Option<ThreadId> {
+        let id = KEPT_IDS.map(ThreadId::new).find(|&id| !self.kept.contains(id))?;
+        self.spawned.remove(thread);
+        self.kept.insert(id);
+        self.entries.transfer(thread, id);
+        Some(id)
     }
 
     pub(crate) fn remove(&mut self, thread: ThreadId) {
         self.uncontrolled.remove(thread);
         self.busy.remove(thread);
         self.spawned.remove(thread);
+        if self.kept.remove(thread) {
+            self.leftovers.remove(thread);
+        }
     }
 
     /// Whether there is one thread at most.
     pub(crate) fn is_alone(&self) -> bool {
-        !(&self.busy | &self.spawned).has_several()
+        self.kept.is_empty() && !(&self.busy | &self.spawned).has_several()
     }
 
     /// Whether the busy threads are all in calls that may wait for good.

@@ -66,6 +66,12 @@ pub enum Resource {
     Thread(ThreadId),
     /// The passing of time.
     Clock,
+    /// A file or a folder, by a hash of its path.
+    Path(u64),
+    /// Any socket, pipe or other object of the kernel's. A call on one may show on any other.
+    Kernel,
+    /// A task of an async runtime, by its number in the execution.
+    Task(u32),
 }
 
 impl Resource {
@@ -74,7 +80,18 @@ impl Resource {
     pub fn address(self) -> Option<usize> {
         match self {
             Self::Memory(ByteRange { address, .. }) | Self::Futex(address) => Some(address),
-            Self::None | Self::Thread(_) | Self::Clock => None,
+            _ => None,
+        }
+    }
+
+    /// A number that is the same for all steps whose order may matter, if there are such.
+    #[inline(always)]
+    pub(crate) fn key(self) -> Option<u64> {
+        match self {
+            Self::Memory(ByteRange { address, .. }) | Self::Futex(address) => Some(address as u64),
+            Self::Path(hash) => Some(hash),
+            Self::Kernel => Some(0),
+            Self::None | Self::Thread(_) | Self::Clock | Self::Task(_) => None,
         }
     }
 }
@@ -98,8 +115,8 @@ impl Point {
     /// Whether it can matter which of the two next steps comes first, as far as is known.
     #[inline(always)]
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
-        let address = self.resource.address();
-        (self.writes || other.writes) && address.is_some() && address == other.resource.address()
+        let key = self.resource.key();
+        (self.writes || other.writes) && key.is_some() && key == other.resource.key()
     }
 }
 
@@ -117,9 +134,9 @@ pub enum PointKind {
     Plain,
     /// An allocation, of the size of the resource.
     Allocation,
-    /// A wait, a wake-up, a sleep, a yield, a spawn or a join.
+    /// A wait, a wake-up, a sleep, a yield, a spawn, a join, or a call on a descriptor or a path.
     System,
-    /// Whatever follows an atomic operation or a wake-up. That may be code which has no points.
+    /// Whatever follows an atomic operation, a wake-up or such a call. That may be code which has no points.
     After,
     /// The thread spins, or has run for long, and should let another run.
     Spin,
@@ -171,7 +188,7 @@ pub enum Action {
     Allocate,
     /// A block was freed.
     Free,
-    /// The thread began to wait on a futex.
+    /// The thread began to wait on a futex or a descriptor.
     Wait,
     /// The thread woke so many waiters.
     Wake { woken: usize },
@@ -187,11 +204,20 @@ pub enum Action {
     Yield,
     /// The thread passed a `yield_point`.
     YieldPoint,
+    /// The thread read a clock.
+    ReadClock,
+    /// A call on a descriptor, a path or a process. It may have done nothing, like a poll that finds
+    /// nothing ready.
+    Io { wrote: bool, has_done_nothing: bool },
+    /// A task's turn came, and it is polled unless it is put off.
+    Poll { is_put_off: bool },
+    /// A thread that an earlier execution left runs for the first time in this one.
+    CarryOver,
     /// The thread has made a great many plain accesses, and nothing else.
     Compute,
     /// The thread reached no point for long, so the others go on without it.
     Stall,
-    /// A thread outside the schedule took part.
+    /// A thread or a process outside the schedule took part.
     OutsideHelp,
 }
 

@@ -48,12 +48,13 @@ impl Fingerprint {
             Action::Atomic { new, .. } => new.is_some(),
             Action::VolatileRead { .. } => false,
             Action::VolatileWrite => true,
+            Action::Io { wrote, .. } => wrote,
             Action::Call => return self.add(blend(caller, self.returned)),
             Action::Return => return self.returned = self.returned.wrapping_add(blend(caller, 0)),
             _ => return,
         };
-        let Some(address) = event.resource.address() else { return };
-        let (writes, readers) = self.locations.at(address as u64);
+        let Some(key) = event.resource.key() else { return };
+        let (writes, readers) = self.locations.at(key);
         let access = blend(event.site.0 ^ caller, *writes);
         let reader = 1 << (thread.index() % 64);
         if wrote {

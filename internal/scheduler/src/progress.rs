@@ -36,6 +36,8 @@ pub struct ProgressCounts {
     /// The repeats since any thread last wrote a new value.
     pub fruitless_repeats: u64,
     yields: u32,
+    /// The calls to the system that changed nothing, since there was last any progress.
+    idle_calls: u32,
     /// The step at which the time slice began, and how many have run out.
     slice_began: u64,
     slices: u32,
@@ -50,6 +52,8 @@ pub struct ThreadProgress {
     locations: WordTable<RecentValues>,
     /// What has happened lately.
     pub counts: ProgressCounts,
+    /// Counts the steps, over all executions.
+    pub steps: u64,
     /// Counts the calls, threads and phases that have ended, over all executions.
     pub calls_ended: u64,
     /// The most repeats that were not a loop without end, over all executions.
@@ -63,6 +67,9 @@ pub struct ThreadProgress {
 impl ThreadProgress {
     /// So many steps or repeats, with no call ending, are more than an ordinary call takes.
     pub const LONG_CALL: u64 = 4096;
+    /// So many steps a reading of the clock or an empty poll counts as. A loop that makes them most
+    /// likely waits, and in a plain build they may be all that shows of it.
+    const WAITING_STEP: u64 = 64;
 
     pub(crate) fn begin(&mut self, spin_limit: u32, seed: u64) {
         self.locations.clear();
@@ -83,6 +90,7 @@ impl ThreadProgress {
 
     #[inline(always)]
     pub(crate) fn count_steps(&mut self, steps: u64) {
+        self.steps += steps;
         self.counts.steps += steps;
         if self.counts.steps > Self::LONG_CALL {
             self.check_slice();
@@ -122,10 +130,19 @@ impl ThreadProgress {
                 self.counts.yields = self.counts.yields.wrapping_add(1);
                 self.repeat(self.counts.yields);
             }
+            Action::ReadClock => self.count_steps(Self::WAITING_STEP),
+            Action::Io { wrote: true, .. } | Action::Poll { is_put_off: true } => {
+                self.note_progress()
+            }
+            Action::Io { has_done_nothing, .. } => {
+                self.count_steps(u64::from(has_done_nothing) * Self::WAITING_STEP);
+                self.counts.idle_calls = self.counts.idle_calls.wrapping_add(1);
+                self.repeat(self.counts.idle_calls);
+            }
             // Alone, a thread starves nobody, and only a long loop needs watching.
             _ if is_alone && self.counts.steps < Self::LONG_CALL => {}
             // Its value is not known yet.
-            Action::VolatileWrite => self.counts.fruitless_repeats = 0,
+            Action::VolatileWrite => self.note_progress(),
             Action::VolatileRead { first_byte } => self.note_value(event, first_byte.into(), false),
             Action::Atomic { old, new, .. } => {
                 self.note_value(event, new.unwrap_or(old), new.is_some())
@@ -151,8 +168,14 @@ impl ThreadProgress {
         if is_repeat {
             self.repeat(repeats);
         } else if wrote {
-            self.counts.fruitless_repeats = 0;
+            self.note_progress();
         }
+    }
+
+    /// Notes that a thread has written something new.
+    #[inline(always)]
+    pub(crate) fn note_progress(&mut self) {
+        (self.counts.fruitless_repeats, self.counts.idle_calls) = (0, 0);
     }
 
     #[inline]

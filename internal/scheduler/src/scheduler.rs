@@ -63,6 +63,10 @@ pub struct Scheduler {
     is_alone: bool,
     /// Whether the schedule accounts for all that has happened.
     pub is_exact: bool,
+    /// Whether a strategy may have a wait time out while a thread could run.
+    pub offers_timeouts: bool,
+    /// Whether one has, in this execution.
+    pub has_timed_out_early: bool,
     /// Counts the switches of threads, over all executions.
     pub switches: u64,
     /// How often the controller has had a choice of whom to start.
@@ -91,6 +95,8 @@ impl Scheduler {
             sees_atomics,
             is_alone: true,
             is_exact: true,
+            offers_timeouts: true,
+            has_timed_out_early: false,
             switches: 0,
             starts: 0,
         }
@@ -130,6 +136,7 @@ impl Scheduler {
         self.schedule.variation = variation;
         self.schedule.decisions.clear();
         (self.is_exact, self.starts, self.schedule.sites) = (true, 0, 0);
+        self.has_timed_out_early = false;
         self.show_schedule();
     }
 
@@ -161,8 +168,9 @@ impl Scheduler {
             _ => self.progress.count_steps(1),
         }
         let (threads, points) = (&self.threads, &self.points);
-        let (mut timer, mut enabled) = (threads.next_to_time_out(), threads.enabled());
-        let narrowed;
+        let mut timer = if self.offers_timeouts { threads.next_to_time_out() } else { None };
+        let (mut enabled, narrowed);
+        enabled = threads.enabled();
         if let Some(allowed) = allowed {
             narrowed = enabled & allowed;
             (timer, enabled) = (timer.filter(|&timer| allowed.contains(timer)), &narrowed);
@@ -195,6 +203,7 @@ impl Scheduler {
         self.switches += u64::from(next != point.place.thread);
         self.progress.begin_slice();
         if self.threads.timed().contains(next) {
+            self.has_timed_out_early = true;
             self.threads.time_out(next);
         }
         let Some(pick) = pick else { return };
@@ -269,6 +278,7 @@ impl Scheduler {
             (Action::Spawn, Resource::Thread(child)) => {
                 (self.is_alone, self.points[child]) = (false, Point::default());
             }
+            (Action::CarryOver, _) => self.is_alone = false,
             (Action::Stall | Action::OutsideHelp, _) => self.is_exact = false,
             _ => {}
         }
@@ -282,6 +292,17 @@ impl Scheduler {
     /// Makes a plain access a point in random executions from now on, since it is known to race.
     pub fn note_racy(&mut self, site: Site) {
         self.sampler.sites.racy.insert(site);
+    }
+
+    /// Gives a thread that outlives an execution another id, which must be free.
+    pub fn renumber(&mut self, from: ThreadId, to: ThreadId) {
+        self.threads.renumber(from, to);
+        self.points[to] = Point::default();
+    }
+
+    /// Says that a thread has written something new, where no event shows it.
+    pub fn note_progress(&mut self) {
+        self.progress.note_progress();
     }
 
     /// Says that the repeats so far were forced, and so tell nothing of how long a call takes.

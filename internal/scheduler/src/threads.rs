@@ -6,6 +6,8 @@ use std::time::Duration;
 #[derive(Default)]
 struct Waiter {
     resource: Resource,
+    /// When it began to wait, and when it will stop.
+    since: Duration,
     deadline: Duration,
     /// Orders the waiters by when they came.
     ticket: u64,
@@ -20,6 +22,8 @@ pub struct Threads {
     blocked: ThreadSet,
     timed: ThreadSet,
     timed_out: ThreadSet,
+    /// The threads whose deadlines do not count, until another thread wakes them.
+    postponed: ThreadSet,
     waiters: PerThread<Waiter>,
     tickets: u64,
     now: Duration,
@@ -65,8 +69,10 @@ impl Threads {
     #[inline(always)]
     pub fn remove(&mut self, thread: ThreadId) {
         self.enabled.remove(thread);
-        self.blocked.remove(thread);
-        self.timed.remove(thread);
+        if self.blocked.remove(thread) {
+            self.timed.remove(thread);
+            self.postponed.remove(thread);
+        }
         self.timed_out.remove(thread);
     }
 
@@ -79,7 +85,43 @@ impl Threads {
         }
         self.tickets += 1;
         let deadline = deadline.unwrap_or(Duration::MAX);
-        self.waiters[thread] = Waiter { resource, deadline, ticket: self.tickets };
+        self.waiters[thread] = Waiter { resource, since: self.now, deadline, ticket: self.tickets };
+    }
+
+    /// Holds a thread back until another wakes it: it does not run, and its wait does not time out.
+    pub fn postpone(&mut self, thread: ThreadId) {
+        if self.enabled.contains(thread) {
+            self.block(thread, Resource::None, Some(self.now));
+        }
+        if self.timed.remove(thread) {
+            self.postponed.insert(thread);
+        }
+    }
+
+    /// Gives the postponed threads their deadlines back, and says whether there were any.
+    pub fn end_postponement(&mut self) -> bool {
+        let postponed = std::mem::take(&mut self.postponed);
+        self.timed = &self.timed | &postponed;
+        !postponed.is_empty()
+    }
+
+    /// Gives a thread that does not run another id, which must be free.
+    pub(crate) fn renumber(&mut self, from: ThreadId, to: ThreadId) {
+        let Self { enabled, blocked, timed, timed_out, postponed, .. } = self;
+        for set in [enabled, blocked, timed, timed_out, postponed] {
+            if set.remove(from) {
+                set.insert(to);
+            }
+        }
+        self.waiters.transfer(from, to);
+        for joiner in self.waiting_for(Resource::Thread(from)).iter() {
+            self.waiters[joiner].resource = Resource::Thread(to);
+        }
+    }
+
+    /// How long the last timed wait of a thread was to last.
+    pub fn length_of_wait(&self, thread: ThreadId) -> Duration {
+        self.waiters[thread].deadline.saturating_sub(self.waiters[thread].since)
     }
 
     /// What a blocked thread waits for.

@@ -43,7 +43,11 @@ pub fn check(setup: Setup) {
 /// Ends a builder with `run`.
 #[track_caller]
 pub fn run(setup: Setup) -> Result<Report, Failure> {
-    drive_or_panic(setup, Goal::Check).inspect(|report| eprintln!("{report}"))
+    drive_or_panic(setup, Goal::Check).inspect(|Report { summary, warnings, .. }| {
+        eprintln!("{summary}");
+        let test = test_name().map(|name| format!(" (in {name})")).unwrap_or_default();
+        warnings.iter().for_each(|it| announce(format_args!("threadcheck: warning: {it}{test}")));
+    })
 }
 
 /// Ends a builder with `expect_failure`.

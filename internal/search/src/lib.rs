@@ -41,7 +41,7 @@ pub use mistake::Mistake;
 pub use report::{Failure, OperationCoverage, Report};
 pub use settings::{Engine, Method, Settings};
 pub use shrink::{Shrinker, drop_pair, drop_runs};
-pub use threadcheck_runtime::{Memory, RandomStrategy as Scheduler};
+pub use threadcheck_runtime::{Memory, RandomStrategy as Scheduler, Timeouts};
 pub use token::{Numbers, StoredCase};
 pub use trial::{Coverage, Tally, Trial};
 pub use workload::{CaseSource, Goal, Judgement, Listed, Runnable, Workload};

@@ -8,7 +8,9 @@ use crate::mistake::Mistake;
 use crate::settings::{Method, Settings};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
-use threadcheck_runtime::{Completeness, Patience, PointCounts, RandomStrategy, Schedule};
+use threadcheck_runtime::{
+    Completeness, Participants, Patience, PointCounts, RandomStrategy, Schedule,
+};
 use threadcheck_trace::Record;
 
 /// An operation with more kinds of result than this has the others counted as values.
@@ -106,8 +108,10 @@ pub struct Tally {
     pub(crate) undecided: u64,
     pub(crate) coverage: Coverage,
     pub(crate) points: PointCounts,
-    /// Whether an execution slept, or waited for a deadline, for long.
-    pub(crate) has_slept: bool,
+    pub(crate) census: Census,
+    /// Whether the case would not run as it should with real time, or without the threads that the
+    /// scheduled engine keeps.
+    pub(crate) rules_out_stress: bool,
     /// The labels of calls that reached new code.
     pub discoverers: Vec<u32>,
     /// What was covered, if the trial came to the end of a list of schedules.
@@ -131,6 +135,7 @@ impl Tally {
         }
         self.coverage.overlaps.extend(&other.coverage.overlaps);
         self.add_points(&other.points);
+        self.census.add(&other.census);
         self.halt = self.halt.take().or_else(|| other.halt.clone());
     }
 
@@ -139,6 +144,50 @@ impl Tally {
         self.points.allocations += points.allocations;
         self.points.plain += points.plain;
         self.points.yields += points.yields;
+    }
+}
+
+/// What scheduled executions have had under control, and what not.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Census {
+    pub executions: u64,
+    pub distinct: u64,
+    /// The most in one execution.
+    pub threads: u32,
+    pub tasks: u32,
+    /// These count the executions of which [`Participants`] says so.
+    pub with_choice: u64,
+    pub with_outside_thread: u64,
+    pub with_outside_peer: u64,
+    pub with_stall: u64,
+    pub with_outgrown_model: u64,
+}
+
+impl Census {
+    /// That of one execution, which raises the count of distinct ones by so much.
+    pub(crate) fn of(it: &Participants, distinct: u64) -> Self {
+        Self {
+            executions: 1,
+            distinct,
+            threads: it.threads,
+            tasks: it.tasks,
+            with_choice: it.had_choice.into(),
+            with_outside_thread: it.has_outside_thread.into(),
+            with_outside_peer: it.has_outside_peer.into(),
+            with_stall: it.has_stalled.into(),
+            with_outgrown_model: it.has_outgrown_model.into(),
+        }
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.executions += other.executions;
+        self.distinct += other.distinct;
+        (self.threads, self.tasks) = (self.threads.max(other.threads), self.tasks.max(other.tasks));
+        self.with_choice += other.with_choice;
+        self.with_outside_thread += other.with_outside_thread;
+        self.with_outside_peer += other.with_outside_peer;
+        self.with_stall += other.with_stall;
+        self.with_outgrown_model += other.with_outgrown_model;
     }
 }
 

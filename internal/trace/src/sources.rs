@@ -32,7 +32,8 @@ impl Record {
         let spots = accesses.chain(self.problem.threads()).map(|spot| &spot.source);
         let steps = self.steps.iter().map(|step| &step.source);
         let missed = self.steps.iter().filter_map(|step| Some(&step.missed.as_ref()?.source));
-        spots.chain(steps).chain(missed).filter_map(Option::as_deref)
+        let tasks = self.waiting_tasks.iter().map(|task| &task.source);
+        spots.chain(tasks).chain(steps).chain(missed).filter_map(Option::as_deref)
     }
 }
 

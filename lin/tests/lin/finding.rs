@@ -89,14 +89,25 @@ fn a_panic_in_the_constructor_is_a_failure() {
 }
 
 #[test]
-fn a_call_that_never_returns_times_out() {
-    let failure = Test::new(|| std::io::pipe().unwrap())
-        .op("read", |(reader, _)| std::io::Read::read(&mut &*reader, &mut [0]).is_ok())
-        .op("idle", |_| ())
+fn a_call_that_waits_unseen_for_ever_times_out() {
+    let failure = Test::new(|| ())
+        // SAFETY: it has no preconditions.
+        .op("pause", |()| unsafe { libc::pause() })
+        .op("idle", |()| ())
         .timeout(Duration::from_millis(150))
         .quick()
         .expect_failure();
     assert_eq!((failure.kind(), failure.operations()), (FailureKind::Timeout, 1), "{failure}");
+}
+
+#[test]
+fn a_read_from_a_pipe_that_nobody_writes_to_is_a_deadlock() {
+    let failure = Test::new(|| std::io::pipe().unwrap())
+        .op("read", |(reader, _)| std::io::Read::read(&mut &*reader, &mut [0]).is_ok())
+        .op("idle", |_| ())
+        .quick()
+        .expect_failure();
+    assert_eq!((failure.kind(), failure.operations()), (FailureKind::Deadlock, 1), "{failure}");
 }
 
 #[test]

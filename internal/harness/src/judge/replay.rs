@@ -89,7 +89,7 @@ impl<'a> Trie<'a> {
             program: Arc::clone(program),
             executor: Executor::new(program, settings),
             last: Execution::default(),
-            plan: Plan { policy, allocation_rate: Some(0.0), timeout, ..Plan::default() },
+            plan: Plan { policy, allocation_rate: Some(0.0), timeout, ..settings.plan() },
             callers,
             nodes: vec![Node { parent: ROOT, call: 0, first_child: NONE, sibling: NONE, step }],
             order: Vec::new(),

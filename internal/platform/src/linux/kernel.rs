@@ -21,12 +21,20 @@ pub(super) unsafe fn raw_syscall(number: libc::c_long, arguments: [usize; 6]) ->
     result
 }
 
+pub(super) fn errno() -> libc::c_int {
+    // SAFETY: it is the current thread's, and a stack always runs with its own thread-locals.
+    unsafe { *libc::__errno_location() }
+}
+
+pub(super) fn set_errno(number: libc::c_int) {
+    // SAFETY: as for `errno`.
+    unsafe { *libc::__errno_location() = number };
+}
+
 /// Does work that may call libc, in a hook between a call of the user's and its look at `errno`.
 pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: it is the current thread's, and a stack always runs with its own thread-locals.
-    let errno = unsafe { &*libc::__errno_location().cast::<std::cell::Cell<libc::c_int>>() };
-    let (saved, result) = (errno.get(), work());
-    errno.set(saved);
+    let (saved, result) = (errno(), work());
+    set_errno(saved);
     result
 }
 
@@ -36,6 +44,22 @@ const FUTEX_WAKE_PRIVATE: usize = (libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG) 
 pub(super) fn to_timespec(duration: Duration) -> libc::timespec {
     let tv_sec = duration.as_secs().try_into().unwrap_or(i64::MAX);
     libc::timespec { tv_sec, tv_nsec: duration.subsec_nanos().into() }
+}
+
+/// `None` for a time that the kernel would refuse.
+pub(super) fn from_timespec(time: &libc::timespec) -> Option<Duration> {
+    let nanoseconds = u32::try_from(time.tv_nsec).ok().filter(|&it| it < 1_000_000_000)?;
+    Some(Duration::new(time.tv_sec.try_into().ok()?, nanoseconds))
+}
+
+/// Whether an address is that of a static of the program's.
+pub fn is_static(address: usize) -> bool {
+    unsafe extern "C" {
+        // The linker defines these at either end of the program's image.
+        safe static __ehdr_start: u8;
+        safe static _end: u8;
+    }
+    (&raw const __ehdr_start as usize..&raw const _end as usize).contains(&address)
 }
 
 /// Sleeps while the word at `address` holds `value`, and says whether somebody woke us.

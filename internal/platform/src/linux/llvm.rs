@@ -193,7 +193,7 @@ macro_rules! define_llvm_hooks {
         atomics { $($bits:literal $word:ty: $load:literal $update:literal $exchange:literal $exchanger:ident;)* }
         plain { $($bytes:literal)* }
     ) => {
-        use $crate::linux::llvm;
+        use $crate::linux::{llvm, tasks};
         $crate::entry_points! { "threadcheck_llvm_hooks", ".globl":
             $(
                 ["__tsan_atomic", $bits, "_load"] $load => llvm::load::<$hooks, $word>;
@@ -222,6 +222,11 @@ macro_rules! define_llvm_hooks {
             ["__tsan_memcpy"] "rcx" => llvm::copy::<$hooks>;
             ["__tsan_memmove"] "rcx" => llvm::copy::<$hooks>;
             ["__tsan_memset"] "rcx" => llvm::fill::<$hooks>;
+            ["threadcheck_begin_poll"] "r11" => tasks::begin_poll::<$hooks>;
+            ["threadcheck_end_poll"] "r11" => tasks::end_poll::<$hooks>;
+            ["threadcheck_drop_task"] "r11" => tasks::drop_task::<$hooks>;
+            ["threadcheck_seed"] "r11" => tasks::seed::<$hooks>;
+            ["threadcheck_note_unhooked"] "r11" => tasks::note_unhooked::<$hooks>;
         }
     };
 }

@@ -7,30 +7,36 @@ mod kernel;
 pub mod llvm;
 mod local;
 mod neighbours;
+mod objects;
 #[doc(hidden)]
 pub mod shadows;
 mod stacks;
-mod std_threads;
+#[doc(hidden)]
+pub mod tasks;
 mod trap;
 mod words;
 
 pub use code::{WeakExchange, study_code};
 pub use frames::{ReturnAddresses, as_outermost_frame, hash_call_stack, stack_position};
 pub use kernel::{
-    OsThread, Parker, keeping_errno, peek, peek_futex, read_clock, wait_on_word, wake_word,
-    yield_now,
+    OsThread, Parker, is_static, keeping_errno, peek, peek_futex, read_clock, wait_on_word,
+    wake_word, yield_now,
 };
 pub use local::hook_words;
 pub use neighbours::neighbours;
+pub use objects::{IoWait, IoWatch, KernelObjects, are_descriptors_scarce};
 pub use shadows::heap::release_block;
+pub use shadows::time::set_clock_lead;
 pub use stacks::{can_switch_stacks, lend_stack, replace_signal_mask, switch_stack};
-pub use std_threads::lacks_signal_stack;
 pub use trap::{can_trap, start_stepping};
 
 #[doc(hidden)]
 pub fn prepare_process<H: crate::AtomicHooks + crate::StepHooks>() {
     static PREPARED: std::sync::Once = std::sync::Once::new();
-    PREPARED.call_once(local::leave_hooks_at_fork);
+    PREPARED.call_once(|| {
+        local::leave_hooks_at_fork();
+        shadows::threads::study_std_threads();
+    });
     trap::route_traps::<H>();
 }
 
@@ -47,10 +53,12 @@ macro_rules! install_hooks {
         pub(crate) fn link_hooks() {
             unsafe extern "C" {
                 safe fn threadcheck_shadows();
+                safe fn threadcheck_io_shadows();
                 #[cfg(threadcheck)]
                 safe fn threadcheck_llvm_hooks();
             }
             threadcheck_shadows();
+            threadcheck_io_shadows();
             #[cfg(threadcheck)]
             threadcheck_llvm_hooks();
             $crate::linux::prepare_process::<$hooks>();

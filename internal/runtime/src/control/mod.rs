@@ -1,15 +1,17 @@
 //! The controller's side: starting executions and phases, and ending them.
 
 mod deadlock;
+mod kept;
 mod watchdog;
 mod worker;
 
 use crate::carrier::{self, Departure};
 use crate::context::{Shared, ThreadContext, Turn};
 use crate::exemptions::Exemption;
+use crate::livelock::Exhaustion;
 use crate::lock::Locked;
 use crate::outcome::Outcome;
-use crate::plan::{Carrier, Job, Memory, Patience, Plan, Policy, is_spawned};
+use crate::plan::{Carrier, Job, Memory, Patience, Plan, Policy};
 use crate::source::{Frame, StackId};
 use crate::state::RunState;
 use crate::{hooks, livelock, panics};
@@ -24,6 +26,8 @@ use worker::Pool;
 thread_local! {
     /// A thread can be lent to only one runtime's carrier at a time.
     static CONTROLLER_IS_LENT: Cell<bool> = const { Cell::new(false) };
+    /// The runtime of this test's last search, if it has kept threads.
+    static SHELVED: Cell<Option<Runtime>> = const { Cell::new(None) };
 }
 
 /// A pool of threads, and the scheduler that runs them.
@@ -36,6 +40,8 @@ pub struct Runtime {
     busy: ThreadSet,
     /// Whether a phase of this execution ended in a way that leaves threads running on.
     has_threads_left_running: bool,
+    /// Whether an execution has begun and not ended.
+    is_executing: bool,
     /// The watchdog stops when this is dropped.
     _watchdog: mpsc::Sender<()>,
     _stays_on_its_thread: PhantomData<*const ()>,
@@ -52,7 +58,11 @@ impl Runtime {
         let lends_controller =
             borrows && hooks::managed().is_none() && !CONTROLLER_IS_LENT.replace(true);
         let shared = Arc::<Shared>::default();
-        let fiber = shared.state.lock().carriers.add(ThreadId::CONTROLLER, lends_controller);
+        let mut state = shared.state.lock();
+        state.carriers.are_borrowing = borrows;
+        state.begin_search();
+        let fiber = state.carriers.add(ThreadId::CONTROLLER, lends_controller);
+        drop(state);
         // SAFETY: a runtime cannot leave its thread.
         let me = unsafe { ThreadContext::new(ThreadId::CONTROLLER, &shared, fiber) };
         Self {
@@ -60,9 +70,38 @@ impl Runtime {
             pool: Pool::new(borrows),
             busy: ThreadSet::EMPTY,
             has_threads_left_running: false,
+            is_executing: false,
             _watchdog: watchdog::start(shared),
             _stays_on_its_thread: PhantomData,
         }
+    }
+
+    /// A runtime for a search on this thread. It has the threads that the last one kept, if that was
+    /// [shelved](Self::shelve).
+    pub fn for_search() -> Self {
+        let shelved = SHELVED.try_with(Cell::take).ok().flatten();
+        shelved
+            .inspect(|it| it.me.lock().begin_search())
+            .unwrap_or_else(|| Self::new(Carrier::Borrowed))
+    }
+
+    /// Ends a search. Kept threads stand still for the test's next one, unless they are needed before
+    /// that or the test ends.
+    pub fn shelve(mut self) {
+        self.end();
+        let mut state = self.me.lock();
+        if !state.threads.kept.is_empty() {
+            state.objects.end_search();
+            state.scheduler.watcher = None;
+            self.me.return_to_owner(state);
+            self.pool.retire(&self.me.shared);
+            _ = SHELVED.try_with(|shelved| shelved.set(Some(self)));
+        }
+    }
+
+    /// Lets the kept threads go on as ordinary threads, as they must for another runtime to use them.
+    pub fn release_kept_threads(&mut self) {
+        kept::release_threads(&self.me.shared, &mut self.me.lock());
     }
 
     /// Makes every long phase in the process time out from now on. Safe in a signal handler.
@@ -111,9 +150,12 @@ impl Runtime {
         assert!(self.busy.is_empty(), "the last execution has not ended");
         let is_parallel = matches!(plan.policy, Policy::Parallel);
         assert!(!(is_parallel && self.pool.lends), "borrowed threads cannot run side by side");
-        self.has_threads_left_running = false;
+        (self.has_threads_left_running, self.is_executing) = (false, true);
         let mut state = self.me.lock();
         state.begin_execution(plan);
+        if !state.threads.kept.is_empty() {
+            state.wake_unawares();
+        }
         self.me.shared.is_recording.store(state.plan.record, Ordering::Relaxed);
         if matches!(plan.policy, Policy::Exhaustive)
             && state.scheduler.exhaustive.needs_fresh_threads
@@ -165,15 +207,18 @@ impl Runtime {
 
     /// Ends the execution.
     ///
-    /// Spawned threads get to finish, or go on as ordinary threads. Busy pooled threads are
-    /// abandoned and replaced. An abandoned thread keeps its job, and may yet wake and run for a
-    /// while, so that job's state must not be used again.
+    /// Spawned threads get to finish, or are kept for the next. Busy pooled threads are abandoned and
+    /// replaced. An abandoned thread keeps its job, and may yet wake and run for a while, so that job's
+    /// state must not be used again.
     pub fn end(&mut self) {
-        let (mut state, shared) = (self.me.lock(), &self.me.shared);
-        if self.busy.is_empty()
-            && !self.has_threads_left_running
-            && !state.threads.spawned.is_empty()
-        {
+        /// A kept thread that has so often woken one which is not ours is shared with another test.
+        const WAKES_THAT_SHOW_SHARING: u32 = 3;
+        if !std::mem::take(&mut self.is_executing) {
+            return;
+        }
+        let (mut state, shared) = (self.me.lock(), &*self.me.shared);
+        let has_failed = !self.busy.is_empty() || self.has_threads_left_running;
+        if !has_failed && (!state.threads.spawned.is_empty() || !state.threads.kept.is_empty()) {
             state.begin_phase(&ThreadSet::EMPTY);
             state = drive(Turn { me: &self.me, state }).1;
         }
@@ -181,23 +226,26 @@ impl Runtime {
         // A parallel thread may have ended its job since the phase timed out, and then stays.
         self.pool.forget(&state.threads.busy);
         self.busy = ThreadSet::EMPTY;
-        let left = &state.threads.busy | &state.threads.spawned;
-        for thread in left.iter() {
-            let runs_away = self.has_threads_left_running
-                && !state.scheduler.threads.blocked().contains(thread);
-            if runs_away && !watchdog::KEEPS_PRIORITIES.load(Ordering::Relaxed) {
-                state.carriers.host(thread).lower_priority();
+        if has_failed {
+            abandon_threads(shared, &mut state, self.has_threads_left_running);
+        }
+        if !state.threads.spawned.is_empty() || !state.threads.kept.is_empty() {
+            kept::keep_threads(shared, &mut state, has_failed);
+            if state.outside_help.wakes_by_kept >= WAKES_THAT_SHOW_SHARING {
+                state.outside_help.wakes_by_kept = 0;
+                kept::release_threads(shared, &mut state);
             }
-            // A spawned thread may serve a static, which later executions will need.
-            let is_released = is_spawned(thread) && !runs_away;
-            let departure = if is_released { Departure::Released } else { Departure::Abandoned };
-            shared.let_go(&mut state, thread, departure);
         }
-        // A thread that is left may still use a freed block.
-        if !left.is_empty() {
-            state.quarantine.leak_all();
-        }
-        state.quarantine.empty(&shared.freed);
+        let RunState {
+            handles, carriers, objects, clock, scheduler, is_parallel, quarantine, ..
+        } = &mut *state;
+        handles
+            .take_ended()
+            .iter()
+            .for_each(|it| carriers.send_off(&it.fiber, Departure::Released));
+        objects.end_execution();
+        clock.end_execution(&scheduler.threads, *is_parallel);
+        quarantine.empty(&shared.freed);
     }
 
     /// Says what has happened in the current or last execution. The buffers of `outcome` are reused.
@@ -220,6 +268,11 @@ impl Drop for Runtime {
     fn drop(&mut self) {
         self.end();
         let mut state = self.me.lock();
+        state.clock.is_over = true;
+        kept::release_threads(&self.me.shared, &mut state);
+        for spare in state.handles.take_spares() {
+            state.carriers.send_off(&spare.fiber, Departure::Released);
+        }
         state.carriers.dismiss();
         self.me.return_to_owner(state);
         if self.me.fiber.is_willing {
@@ -227,6 +280,35 @@ impl Drop for Runtime {
         }
         self.pool.retire(&self.me.shared);
     }
+}
+
+/// Gives up the busy threads of an execution that got stuck, and any others that it left running.
+#[cold]
+fn abandon_threads(shared: &Shared, state: &mut RunState, are_left_running: bool) {
+    let table = &state.threads;
+    let all = &(&table.busy | &table.spawned) | &table.kept;
+    let runaways =
+        if are_left_running { &all - state.scheduler.threads.blocked() } else { ThreadSet::EMPTY };
+    for thread in (&runaways | &table.busy).iter() {
+        if runaways.contains(thread) && !watchdog::KEEPS_PRIORITIES.load(Ordering::Relaxed) {
+            state.carriers.host(thread).lower_priority();
+        }
+        shared.let_go(state, thread, Departure::Abandoned);
+    }
+    // They may still use a freed block.
+    state.quarantine.leak_all();
+}
+
+/// Whether the phase is over. The last lasts until the execution's own threads have ended, and the
+/// kept ones all wait.
+#[inline(always)]
+fn is_finished(state: &mut RunState) -> bool {
+    let is_drained = |state: &mut RunState| {
+        state.threads.spawned.is_empty()
+            && state.scheduler.threads.enabled().is_empty()
+            && !state.wake_unawares()
+    };
+    state.threads.busy.is_empty() && (!state.is_draining || is_drained(state))
 }
 
 /// Wakes the threads of a parallel phase, in a random order.
@@ -245,15 +327,19 @@ fn drive(Turn { me, mut state }: Turn<'_>) -> (Ending, Locked<'_, RunState>) {
     let mut suspected_livelock = None;
     loop {
         let ending;
-        if state.threads.busy.is_empty() && (!state.is_draining || state.threads.spawned.is_empty())
-        {
+        if is_finished(&mut state) {
             if suspected_livelock.is_some() {
                 state.note_outside_help();
             }
             ending = Some(Ending::Finished);
         } else if state.heartbeat.has_timed_out {
-            let was_spinning = livelock::was_spinning(state.scheduler.progress());
-            ending = Some(if was_spinning { Ending::Livelock } else { Ending::Timeout });
+            ending = Some(if livelock::was_spinning(state.scheduler.progress()) {
+                Ending::Livelock
+            } else if state.livelock.was_ticking() {
+                deadlock::ending_when_exhausted(&state, Exhaustion::Timeouts)
+            } else {
+                Ending::Timeout
+            });
         } else if let Some(cause) = state.livelock.exhausted {
             drop(state);
             ending = deadlock::when_exhausted(me, cause, &mut suspected_livelock);

@@ -1,8 +1,10 @@
 //! Watches for what hooks cannot see: a thread that keeps the turn and reaches no point.
 //!
 //! It may spin in uninstrumented code, or wait for input. The watchdog then lets it run on
-//! *uncontrolled*, and gives the turn to the controller, so that the others go on. It also times each phase.
+//! *uncontrolled*, and gives the turn to the controller, so that the others go on. It also times each phase,
+//! and lets kept threads go if they are needed while none runs.
 
+use super::kept;
 use crate::carrier::spawn_thread;
 use crate::context::Shared;
 use crate::state::RunState;
@@ -39,6 +41,8 @@ const SHORT_FOR: Duration = Duration::from_millis(500);
 const LONGEST_CAPTURE: Duration = Duration::from_secs(3);
 /// A longer gap between ticks means that the whole process stood still, in a debugger perhaps.
 const LONGEST_TICK: Duration = Duration::from_millis(100);
+/// So long may kept threads stand still between two phases, if they may be polling for work.
+const LONGEST_REST: Duration = Duration::from_secs(3);
 
 /// How long a phase may still take once the user has asked the process to stop.
 const TIMEOUT_WHEN_INTERRUPTED: Duration = Duration::from_millis(300);
@@ -73,7 +77,7 @@ impl Silence {
 }
 
 fn watch(shared: &Shared, stop: &Receiver<()>) {
-    let (mut phase, mut phase_age) = (0, Duration::ZERO);
+    let (mut phase, mut phase_age, mut rest) = (0, Duration::ZERO, Duration::ZERO);
     let mut silence = Silence::default();
     let mut last_tick = Instant::now();
     let mut short_until = last_tick;
@@ -87,6 +91,15 @@ fn watch(shared: &Shared, stop: &Receiver<()>) {
         let last_phase = std::mem::replace(&mut phase, state.heartbeat.phases);
         let goes_on = last_phase == phase && state.heartbeat.is_in_phase;
         phase_age = if goes_on { phase_age + passed } else { Duration::ZERO };
+        let is_resting = last_phase == phase && !state.heartbeat.is_in_phase;
+        rest = if is_resting { rest + passed } else { Duration::ZERO };
+        if is_resting && !state.threads.kept.is_empty() {
+            let may_be_polling = rest > LONGEST_REST && !kept::pollers(&state).is_empty();
+            if may_be_polling || (rest > LONGEST_TICK && kept::are_wanted(&state)) {
+                kept::release_threads(shared, &mut state);
+            }
+        }
+        state.heartbeat.is_late = phase_age > state.plan.timeout / 2;
         state.heartbeat.has_timed_out |= phase_age > state.plan.timeout
             || (phase_age > TIMEOUT_WHEN_INTERRUPTED && IS_INTERRUPTED.load(Ordering::Relaxed));
         if state.threads.running == ThreadId::CONTROLLER {
@@ -96,7 +109,7 @@ fn watch(shared: &Shared, stop: &Receiver<()>) {
             take_turn_away(&mut state);
             continue;
         }
-        if silence.beats != state.heartbeat.beats || !is_turn_wanted(&state) {
+        if silence.beats != state.heartbeat.beats || state.heartbeat.is_in_own_system_call {
             silence = Silence { beats: state.heartbeat.beats, ..Silence::default() };
             continue;
         }
@@ -105,16 +118,25 @@ fn watch(shared: &Shared, stop: &Receiver<()>) {
             continue;
         }
         let running = state.threads.running;
-        let host = state.carriers.host(running);
+        let (host, is_wanted) = (state.carriers.host(running), is_turn_wanted(&state));
         drop(state);
-        if silence.is_stall(host.activity(), limits) {
-            let mut state = shared.state.lock();
-            let is_still_silent = state.heartbeat.beats == silence.beats;
-            if is_still_silent && state.threads.running != ThreadId::CONTROLLER {
-                take_turn_away(&mut state);
-                short_until = now + SHORT_FOR;
-            }
-            silence = Silence::default();
+        let is_stall = silence.is_stall(host.activity(), limits) && is_wanted;
+        if !is_stall && silence.ticks_asleep == 0 {
+            continue;
+        }
+        let mut state = shared.state.lock();
+        if state.heartbeat.beats != silence.beats || state.threads.running == ThreadId::CONTROLLER {
+            continue;
+        }
+        // A wait that stays real must take its time. It began before it was seen, and ends after.
+        state.clock.owed += match silence.ticks_asleep {
+            0 => Duration::ZERO,
+            1 => passed + 2 * limits.tick,
+            _ => passed,
+        };
+        if is_stall {
+            take_turn_away(&mut state);
+            (short_until, silence) = (now + SHORT_FOR, Silence::default());
         }
     }
 }
@@ -122,13 +144,14 @@ fn watch(shared: &Shared, stop: &Receiver<()>) {
 fn is_turn_wanted(state: &RunState) -> bool {
     let threads = &state.scheduler.threads;
     let others = (threads.enabled() | threads.blocked()).without(state.threads.running);
-    !state.heartbeat.is_in_own_system_call && (!others.is_empty() || state.threads.all_may_wait())
+    !others.is_empty() || state.threads.all_may_wait()
 }
 
 fn take_turn_away(state: &mut RunState) {
     let stalled = std::mem::replace(&mut state.threads.running, ThreadId::CONTROLLER);
     state.scheduler.threads.remove(stalled);
     state.threads.uncontrolled.insert(stalled);
+    state.participants.has_stalled = true;
     state.announce(stalled, Action::Stall);
     // On its own OS thread, since a new carrier might need a lock that a stopped thread holds.
     state.carriers.recall(ThreadId::CONTROLLER);

@@ -80,14 +80,14 @@ fn serve(me: &ThreadContext) {
 fn run_job(mut turn: Turn<'_>) -> Option<Turn<'_>> {
     turn.begin_work(0);
     let Turn { me, mut state } = turn;
-    let job = state.threads.entries[me.id].job.take().expect("a thread starts with a job");
+    let job = state.threads.entries[me.id()].job.take().expect("a thread starts with a job");
     let delay = state.is_parallel.then(|| {
         let longest = 1 << state.rng.random_range(0..9);
         state.rng.random_range(0..longest)
     });
     drop(state);
     delay.inspect(|&delay| start_together(&me.shared, delay));
-    let result = catch_unwind(AssertUnwindSafe(move || job.run(me.id)));
+    let result = catch_unwind(AssertUnwindSafe(move || job.run(me.id())));
 
     let mut turn = me.take_turn()?;
     if let Err(panic) = result {

@@ -18,10 +18,13 @@ impl AccessHooks for Visit {
         me.own.points.set(points);
         if points.is_multiple_of(LONGEST_STRETCH) {
             end_stretch(address, size, writes, caller);
-        } else if !me.is_private(address)
-            && (me.own.watches_plain.get() || me.shared.freed.may_hold(address))
-        {
-            watch_plain(address, size, writes, caller);
+        } else if !me.is_private(address) {
+            if writes {
+                me.own.last_write.set(address);
+            }
+            if me.own.watches_plain.get() || me.shared.freed.may_hold(address) {
+                watch_plain(address, size, writes, caller);
+            }
         }
     }
 

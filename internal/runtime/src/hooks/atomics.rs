@@ -61,7 +61,7 @@ impl AtomicHooks for Visit {
         if ordering == SeqCst
             && let Some(mut turn) = self.modelled_turn()
         {
-            turn.state.model.compiler_fence(self.me().id);
+            turn.state.model.compiler_fence(self.me().id());
         }
     }
 
@@ -74,10 +74,10 @@ impl AtomicHooks for Visit {
         self.note_stack();
         let mut turn = Turn { me, state: me.lock() };
         match me.departure() {
-            None if turn.state.threads.running == me.id => {
+            None if turn.state.threads.running == me.id() => {
                 turn.emit(fence, Resource::None, self.site(0))
             }
-            None => turn.state.model.fence(me.id, SeqCst),
+            None => turn.state.model.fence(me.id(), SeqCst),
             Some(_) => {}
         }
     }
@@ -137,12 +137,16 @@ unsafe fn modelled(
     // SAFETY: the caller's promise.
     let current = unsafe { read_atomic(ByteRange { address: atomic.address, size: atomic.size }) };
     let (RunState { model, scheduler, .. }, mut failure) = (&mut *turn.state, None);
-    let chosen = model.choose_store(me.id, atomic, current, |stores, may_fail| {
+    let chosen = model.choose_store(me.id(), atomic, current, |stores, may_fail| {
         let is_exempt = accessor.is_exempt == Some(true);
         let exchange = if may_fail && !is_exempt { WeakExchange::after(caller) } else { None };
         let (stores, ends_in_failure) = (if is_exempt { 1 } else { stores }, exchange.is_some());
         let (place, options) = (me.next_place(), stores + u32::from(ends_in_failure));
-        let chosen = scheduler.choose(Choice { place, options, is_weak: true, ends_in_failure });
+        let chosen = scheduler.choose(Choice {
+            is_weak: true,
+            ends_in_failure,
+            ..Choice::among(options, place)
+        });
         failure = exchange.filter(|_| chosen == stores && platform::can_trap());
         failure.is_none().then_some(if chosen < stores { chosen } else { 0 })
     })?;
@@ -157,7 +161,7 @@ unsafe fn modelled(
     // On x86, a `SeqCst` update of a local variable is an idiom for a full fence.
     let is_update = !matches!(atomic.kind, AtomicKind::Load | AtomicKind::Store);
     if is_update && atomic.ordering == SeqCst && me.is_private(atomic.address) {
-        state.model.fence(me.id, SeqCst);
+        state.model.fence(me.id(), SeqCst);
     }
     state.report_race();
     match chosen.stale {

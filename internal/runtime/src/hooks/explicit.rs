@@ -15,7 +15,7 @@ pub fn begin_call(label: u32, wait: Wait) {
     let Some(visit) = Visit::from_anywhere() else { return };
     let (me, Some(mut turn)) = (visit.me(), visit.turn()) else { return };
     turn.end_call();
-    turn.state.threads.entries[me.id].wait = wait;
+    turn.state.threads.entries[me.id()].wait = wait;
     me.enter_call(label);
     me.own.is_in_call.set(true);
     if turn.state.is_parallel {
@@ -75,7 +75,7 @@ pub fn catch_up() {
     if let Some(visit) = Visit::from_anywhere()
         && let Some(mut turn) = visit.modelled_turn()
     {
-        turn.state.model.catch_up(visit.me().id);
+        turn.state.model.catch_up(visit.me().id());
     }
 }
 

@@ -3,7 +3,6 @@
 use super::races::{self, PlainUse};
 use super::visit::Visit;
 use crate::outcome::Finding;
-use crate::plan::is_spawned;
 use rand::RngExt;
 use std::alloc::{GlobalAlloc, Layout};
 use threadcheck_platform::{self as platform, HeapHooks, Hooks};
@@ -34,13 +33,7 @@ impl HeapHooks for Visit {
         let block = |address| Resource::Memory(ByteRange { address, size });
         let site = self.site(size.leading_zeros() as usize);
         let point = Point { resource: block(0), ..self.point(PointKind::Allocation, site) };
-        // A new thread may hold std's lock on the table of stacks.
-        let turn = if is_spawned(me.id) && me.own.steps.get() == 0 && platform::lacks_signal_stack()
-        {
-            Some(turn)
-        } else {
-            turn.offer(&point).and_then(|it| it.give_way_if_spinning())
-        };
+        let turn = turn.offer(&point).and_then(|it| it.give_way_if_spinning());
         let Some(mut turn) = turn else { return real() };
         let reuses = may_reuse && turn.state.scheduler.schedule.variation.reuses_addresses;
         let reused = if reuses { turn.state.quarantine.reuse(size) } else { None };

@@ -62,7 +62,7 @@ impl StepHooks for Visit {
 fn pause(me: &ThreadContext) {
     let mut state = me.lock();
     let calls_ended = state.scheduler.progress().calls_ended;
-    state.threads.paused.insert(me.id);
+    state.threads.paused.insert(me.id());
     for _ in 0..MOST_POLLS {
         let others_can_run = !(&state.threads.uncontrolled - &state.threads.paused).is_empty();
         if !others_can_run || state.scheduler.progress().calls_ended > calls_ended + 1 {
@@ -72,5 +72,5 @@ fn pause(me: &ThreadContext) {
         Parker::default().park(Some(POLL));
         state = me.lock();
     }
-    state.threads.paused.remove(me.id);
+    state.threads.paused.remove(me.id());
 }

@@ -21,7 +21,7 @@ pub(super) fn identify(
 ) -> Option<(Turn<'_>, Accessor)> {
     let (me, exemptions) = (turn.me, &turn.state.exemptions);
     let (label, step) = (me.own.label.get(), turn.state.recorder.last);
-    let accessor = |is_exempt| Accessor { thread: me.id, label, site, step, is_exempt };
+    let accessor = |is_exempt| Accessor { thread: me.id(), label, site, step, is_exempt };
     if !exemptions.concern(site, turn.state.plan.record || may_be_stale) {
         return Some((turn, accessor(None)));
     }

@@ -146,7 +146,7 @@ impl Visit {
 
     /// The turn, for a point that means nothing in a parallel execution.
     #[inline(always)]
-    pub(super) fn scheduled_turn(&self) -> Option<Turn<'_>> {
+    pub(crate) fn scheduled_turn(&self) -> Option<Turn<'_>> {
         if self.me.own.is_parallel.get() && self.me.departure().is_none() {
             return None;
         }
@@ -181,7 +181,7 @@ impl Visit {
 
     #[cold]
     fn capture(&self) {
-        let (mut state, id) = (self.me.lock(), self.me.id);
+        let (mut state, id) = (self.me.lock(), self.me.id());
         state.threads.entries[id].stall_is_ours = !state.threads.uncontrolled.contains(id);
         drop(state);
         self.me.own.stack.set(Some(platform::keeping_errno(|| self.me.shared.stacks.capture())));

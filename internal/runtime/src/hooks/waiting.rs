@@ -1,8 +1,10 @@
 //! The steps by which a thread waits, wakes another, or gives way.
 
 use super::visit::Visit;
+use crate::carrier::Departure;
 use crate::context::Turn;
 use crate::state::RunState;
+use crate::thread_table::is_kept;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 use threadcheck_platform::{self as platform, SystemClock, TimeLimit, WaitHooks, Wakeup};
@@ -10,42 +12,44 @@ use threadcheck_scheduler::{Action, Point, PointKind, Resource, Site, ThreadId};
 
 /// The point before a step that only the runtime's own model of the system takes.
 pub(super) fn reach(visit: &Visit, resource: Resource, writes: bool) -> Option<Turn<'_>> {
-    let (mut turn, thread) = (visit.turn()?, visit.me().id);
+    let (mut turn, me) = (visit.turn()?, visit.me());
     turn.state.points.blocking += 1;
     if !turn.state.is_parallel {
-        let synchronises = matches!(resource, Resource::Futex(_));
+        let synchronises =
+            matches!(resource, Resource::Futex(_) | Resource::Path(_) | Resource::Kernel);
         if synchronises {
-            turn.state.model.enter_kernel(thread);
+            turn.state.model.enter_kernel(me.id());
         }
         turn = turn.give_way_if_spinning()?;
         let point = visit.point(PointKind::System, visit.site(0));
         turn = turn.offer(&Point { resource, writes, ..point })?;
         if synchronises {
-            turn.state.model.leave_kernel(thread);
+            turn.state.model.leave_kernel(me.id());
         }
     }
-    visit.me().count_step();
+    me.count_step();
     Some(turn)
 }
 
 /// Lets the others run while the thread is blocked, and says why that ended.
 pub(super) fn stay_blocked(mut turn: Turn<'_>) -> Option<(Turn<'_>, Wakeup)> {
     let (place, resource) =
-        (turn.me.next_place(), turn.state.scheduler.threads.awaited_by(turn.me.id));
+        (turn.me.next_place(), turn.state.scheduler.threads.awaited_by(turn.me.id()));
     if resource != Resource::Clock && turn.state.must_not_wait(place.thread) {
         turn.state.note_obstruction(place);
     }
     // It may have run alone, and has now gone to sleep.
     turn.state.livelock.runs_alone = None;
     let mut turn = turn.give_up(place, PointKind::Block)?;
-    let has_timed_out = turn.state.scheduler.threads.take_timed_out(place.thread);
+    let (thread, threads) = (turn.me.id(), &mut turn.state.scheduler.threads);
+    // It may have outlived its execution meanwhile, and so may the thread that it joins.
+    let (has_timed_out, resource) = (threads.take_timed_out(thread), threads.awaited_by(thread));
     turn.emit(Action::Resume { has_timed_out }, resource, Site::default());
+    turn.state.count_wakeup(thread, resource, has_timed_out);
     if !has_timed_out {
         return Some((turn, Wakeup::Woken));
     }
-    turn.state.count_timeout(place.thread);
-    let next =
-        if turn.state.livelock.exhausted.is_some() { ThreadId::CONTROLLER } else { place.thread };
+    let next = if turn.state.livelock.exhausted.is_some() { ThreadId::CONTROLLER } else { thread };
     Some((turn.pass(next)?, Wakeup::TimedOut))
 }
 
@@ -64,7 +68,7 @@ impl WaitHooks for Visit {
         turn.emit(Action::Wait, Resource::Futex(word.as_ptr() as usize), self.site(0));
         let RunState { futexes, scheduler, .. } = &mut *turn.state;
         // SAFETY: the word outlives this call, which does not return while the thread is blocked.
-        unsafe { futexes.wait(&mut scheduler.threads, self.me().id, (word, value), deadline) };
+        unsafe { futexes.wait(&mut scheduler.threads, self.me().id(), (word, value), deadline) };
         Some(stay_blocked(turn).map_or(Wakeup::Woken, |(_, wakeup)| wakeup))
     }
 
@@ -76,13 +80,14 @@ impl WaitHooks for Visit {
         let (woken, outside) = (woken.len(), rest(woken.len()));
         if outside > 0 {
             turn.state.note_outside_help();
+            turn.state.outside_help.wakes_by_kept += u32::from(is_kept(me.id()));
         }
         turn.state.note_own_change(address);
         turn.emit(Action::Wake { woken }, futex, site);
         if !turn.state.is_parallel
             && let Some(mut turn) = turn.offer(&self.point(PointKind::After, site))
         {
-            turn.state.model.leave_kernel(me.id);
+            turn.state.model.leave_kernel(me.id());
         }
         woken + outside
     }
@@ -92,19 +97,38 @@ impl WaitHooks for Visit {
     }
 
     fn sleep(&self, limit: TimeLimit) -> bool {
+        /// There may be a thousand threads that nobody wants, and they must not use up the processor.
+        const SLEEP_OF_UNWANTED: Duration = Duration::from_secs(1);
+        if self.me().departure() == Some(Departure::Unwanted) {
+            platform::Parker::default().park(Some(SLEEP_OF_UNWANTED));
+        }
         let Some(mut turn) = reach(self, Resource::Clock, false) else { return false };
         let (deadline, now) = (turn.state.deadline(limit), turn.state.scheduler.threads.now());
         let length = deadline.unwrap_or(Duration::MAX).saturating_sub(now);
         let nanoseconds = length.as_nanos().try_into().unwrap_or(u64::MAX);
         turn.emit(Action::Sleep { nanoseconds }, Resource::Clock, self.site(0));
-        turn.state.scheduler.threads.block(self.me().id, Resource::Clock, deadline);
+        turn.state.scheduler.threads.block(self.me().id(), Resource::Clock, deadline);
         stay_blocked(turn).is_some()
     }
 
-    fn now(&self, clock: SystemClock) -> Option<Duration> {
-        let state = &mut self.scheduled_turn()?.state;
-        let now = state.tick();
-        Some(state.clock.read(clock, now))
+    fn now(&self, clock: SystemClock, may_switch: bool) -> Option<Duration> {
+        let mut turn = self.scheduled_turn()?;
+        turn.emit(Action::ReadClock, Resource::Clock, Site::default());
+        if may_switch {
+            turn = turn.give_way_if_spinning()?;
+        }
+        if turn.state.hurry.is_due(turn.state.scheduler.progress()) {
+            turn.state.hurry_clock();
+        }
+        let now = turn.state.tick();
+        Some(turn.state.clock.read(clock, now))
+    }
+
+    fn advance_clock_to(&self, time: Duration) {
+        if let Some(mut turn) = self.scheduled_turn() {
+            turn.state.clock.owed = Duration::ZERO;
+            turn.state.scheduler.threads.advance_to(time);
+        }
     }
 }
 

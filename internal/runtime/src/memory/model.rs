@@ -119,7 +119,9 @@ impl MemoryModel {
                 let past = self.sync.causality.past(child);
                 self.sync.causality.acquire(slot, &past);
             }
-            (Action::Resume { .. }, Resource::Futex(_)) => self.leave_kernel(thread),
+            (Action::Resume { .. }, Resource::Futex(_) | Resource::Kernel) => {
+                self.leave_kernel(thread)
+            }
             (Action::Fence { ordering }, _) => self.fence(thread, ordering),
             (Action::Allocate, Resource::Memory(block)) if block.address != 0 => {
                 self.sync.shadow.forget(block);

@@ -12,6 +12,7 @@ type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 unsafe extern "C-unwind" {
     fn pthread_exit(result: *mut c_void) -> !;
     fn pthread_cond_wait(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t) -> c_int;
+    fn poll(requests: *mut libc::pollfd, count: libc::nfds_t, milliseconds: i32) -> i32;
     fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int;
 }
 
@@ -63,7 +64,14 @@ fn a_thread_outside_any_runtime_can_be_cancelled_while_it_waits() {
             }
         }
     }
-    assert_eq!([sleep, wait].map(|routine: Routine| result_of(routine, true)), [CANCELLED; 2]);
+    unsafe extern "C-unwind" fn watch(_: *mut c_void) -> *mut c_void {
+        loop {
+            // SAFETY: an empty array is valid, and no frame has anything to drop.
+            unsafe { poll(null_mut(), 0, -1) };
+        }
+    }
+    let routines: [Routine; 3] = [sleep, wait, watch];
+    assert_eq!(routines.map(|routine| result_of(routine, true)), [CANCELLED; 3]);
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn a_use_after_free_names_its_three_steps() {
     let events = [misuse.allocation, misuse.free, misuse.access].map(|step| {
         match steps[step.unwrap()].content {
             Recorded::Event { action, resource, value } => (action, resource.address(), value),
-            Recorded::Note(_) => panic!("a note"),
+            _ => panic!("no event"),
         }
     });
     let address = Some(misuse.address);

@@ -67,6 +67,12 @@ fn searches_may_share_a_static_lock() {
     std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(search)));
 }
 
+/// Reads a byte as a shared library would, with no hook hearing of it.
+fn read_unseen(mut reader: &std::io::PipeReader) {
+    let _unseen = OwnCode::enter();
+    reader.read_exact(&mut [0]).unwrap();
+}
+
 #[test]
 fn a_blocking_read_lets_the_writer_run() {
     let mut rig = Rig::new(2);
@@ -76,7 +82,7 @@ fn a_blocking_read_lets_the_writer_run() {
             seeded(seed),
             std::io::pipe().unwrap(),
             |(reader, writer), thread| match thread {
-                0 => (&*reader).read_exact(&mut [0]).unwrap(),
+                0 => read_unseen(reader),
                 _ => (&*writer).write_all(&[1]).unwrap(),
             },
         );
@@ -91,7 +97,7 @@ fn a_hang_times_out_and_the_runtime_goes_on() {
         let mut rig = Rig::under(policy, 1);
         let plan = Plan { policy, timeout: Duration::from_millis(100), ..seeded(0) };
         let (ending, pipe) = rig.execute(plan, std::io::pipe().unwrap(), |(reader, _), _| {
-            (&*reader).read_exact(&mut [0]).unwrap();
+            read_unseen(reader);
         });
         assert_eq!(ending, Ending::Timeout);
         rig.finish(Plan { policy, ..seeded(1) }, Log::default(), three_marks);

@@ -72,8 +72,12 @@ fn a_static_server_outlives_the_execution_that_started_it() {
             SERVER.send(reply).unwrap();
             assert_eq!(answer.recv(), Ok(7));
         });
+        assert_eq!((rig.outcome().kept_threads, rig.outcome().exact), (1, true));
     }
-    assert_eq!(rig.runtime.leaked_threads(), 1);
+    drop(rig);
+    let (reply, answer) = mpsc::channel();
+    SERVER.send(reply).unwrap();
+    assert_eq!(answer.recv(), Ok(7));
 }
 
 #[test]

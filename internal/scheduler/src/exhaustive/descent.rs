@@ -102,6 +102,7 @@ impl Descent {
                 true
             }
             (_, Resource::Memory(range)) => self.stops_at_operation(thread, point.site, range),
+            (_, Resource::Path(_) | Resource::Kernel | Resource::Task(_)) => true,
             // Before a yield, a sleep or a join, or next to a spawn.
             (_, Resource::None | Resource::Thread(_) | Resource::Clock) => {
                 let parks = participant.loops.park_after_yields(if sees_atomics { 16 } else { 2 });
@@ -239,6 +240,7 @@ impl Descent {
                 self.enrol(child, self.past_of(&ThreadSet::only(child)));
             }
             _ if self.is_alone => {}
+            (_, Resource::Path(_) | Resource::Kernel) => transition.footprint.is_unknown = true,
             (Action::Join, _) if transition.operation.is_some() => {
                 transition.footprint.is_unknown = true
             }

@@ -225,6 +225,7 @@ impl Strategy for Exhaustive {
             Action::Stall | Action::OutsideHelp => {
                 (self.flaw, self.is_in_charge) = (Some(Completeness::Uncontrolled), false);
             }
+            Action::CarryOver => self.stand_back(Some(Completeness::HiddenState)),
             Action::StartPhase { threads, .. } => {
                 (self.steps, self.is_draining) = (0, ThreadSet::from(threads).is_empty())
             }

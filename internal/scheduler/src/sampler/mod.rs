@@ -3,7 +3,7 @@
 //! A strategy's chance to hit a window falls with the number of points, and most points of real code
 //! lead nowhere new. So the sampler stands between the scheduler and the random strategies. It passes
 //! over plain accesses whose [sites] have not raced, and keeps threads off [locks] that are
-//! taken. It also fires timeouts early and picks stale stores, which no strategy then has to know of.
+//! taken. It also fires timeouts early, picks stale stores and puts tasks off, which no strategy then has to know of.
 //!
 //! Each of these could hide a bug if it always applied. So, as in swarm testing (Groce, Zhang, Eide,
 //! Chen and Regehr, ISSTA 2012), each execution draws its strategy and which of them it uses.
@@ -36,6 +36,11 @@ const STALE_STORE: f64 = 0.5;
 /// The chance that it then considers a spurious failure too. Most weak exchanges are in loops, where
 /// one shows nothing and costs many traps.
 const SPURIOUS_FAILURE: f64 = 0.25;
+/// The chances that a task is put off when its turn comes, of which an execution has one. Most bugs
+/// need one or two delays, however many polls there are.
+const PUT_OFF: [f64; 4] = [1.0 / 128.0, 1.0 / 32.0, 1.0 / 8.0, 1.0 / 2.0];
+/// The chance that it is then put off for longer, and so on.
+const LONGER_DELAY: f64 = 0.25;
 
 /// How the scheduled engine picks the next thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -80,6 +85,8 @@ pub(crate) struct Sampler {
     sampling: Sampling,
     sees_atomics: bool,
     is_thorough: bool,
+    /// It is drawn when it is first needed.
+    put_off_rate: Option<f64>,
     pub(crate) sites: Sites,
     races: Races,
     locks: Locks,
@@ -154,7 +161,7 @@ impl Strategy for Sampler {
         self.current = if is_mix { strategy } else { named };
         self.is_thorough = rng.random_bool(THOROUGH_SHARE);
         self.locks.begin(!rng.random_bool(CONTENDED_SHARE));
-        self.picks = 0;
+        (self.picks, self.put_off_rate) = (0, None);
         let expected_picks = self.usual_picks[usize::from(self.is_thorough)];
         self.strategies[self.current].begin(Hints { expected_picks, intensity }, rng);
     }
@@ -187,6 +194,13 @@ impl Strategy for Sampler {
     }
 
     fn choose(&mut self, mut choice: Choice, rng: &mut Rng) -> u32 {
+        if choice.is_delay {
+            let draw = || PUT_OFF[rng.random_range(0..PUT_OFF.len())];
+            let rate = *self.put_off_rate.get_or_insert_with(draw);
+            let grows =
+                |&delay: &u32| rng.random_bool(if delay == 1 { rate } else { LONGER_DELAY });
+            return (1..choice.options).take_while(grows).count() as u32;
+        }
         if choice.is_weak && !rng.random_bool(STALE_STORE) {
             return 0;
         }

@@ -72,7 +72,7 @@ impl Races {
                 (self.last_synchronised[thread], self.last_synchronised[child]) = (time, time);
             }
             (Action::Call | Action::Return | Action::Free | Action::Compute, _) => {}
-            (Action::Yield | Action::YieldPoint, _) => {}
+            (Action::Yield | Action::YieldPoint | Action::ReadClock, _) => {}
             (Action::Plain { writes }, Resource::Memory(span)) => {
                 let location = self.locations.at(span.address as u64);
                 let rivals = location.add(PastAccess { thread, time, site }, writes);

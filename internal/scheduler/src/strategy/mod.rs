@@ -87,7 +87,8 @@ pub enum Ending {
     Timeout,
 }
 
-/// A question to which the answer is a number: which waiter wakes, or which store a load sees.
+/// A question to which the answer is a number: which waiter wakes, which store a load sees, or for how
+/// long a task is put off.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     /// Where it comes up.
@@ -98,12 +99,14 @@ pub struct Choice {
     pub is_weak: bool,
     /// Whether the last answer makes a weak exchange fail for no reason, which is slow.
     pub ends_in_failure: bool,
+    /// Whether it is about putting a task off: not at all for zero, and longer for each higher answer.
+    pub is_delay: bool,
 }
 
 impl Choice {
     /// A choice among answers that are all alike.
     pub fn among(options: u32, place: Place) -> Self {
-        Self { place, options, is_weak: false, ends_in_failure: false }
+        Self { place, options, is_weak: false, ends_in_failure: false, is_delay: false }
     }
 }
 

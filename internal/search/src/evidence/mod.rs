@@ -1,16 +1,19 @@
 //! From a failing execution to its record: all that is true of it whatever the workload.
 
 mod memory;
+mod premises;
 mod steps;
 
-pub(crate) use steps::convert as steps;
+pub(crate) use steps::{convert as steps, waiting_tasks};
 
 use crate::execution::{Activity, Defect, Execution};
 use crate::trial::Trial;
 use memory::recorded_access;
 use std::collections::BTreeMap;
 use steps::thread;
-use threadcheck_runtime::{Ending, Finding, HeapMisuse, MAX_POOLED, Panic};
+use threadcheck_runtime::{
+    Ending, Finding, HeapMisuse, MAX_POOLED, Outcome, Panic, is_downloaded, is_spawned,
+};
 use threadcheck_trace::{
     CallNumber, Note, Problem, Record, RecordedAccess, RecordedThread, Spot, Step, StepKind,
     ThreadNumber,
@@ -25,16 +28,15 @@ pub(crate) fn complete(record: &mut Record, execution: &Execution, trial: &Trial
         spawned: true,
     }));
     if let Some(defect) = &execution.defect {
-        record.problem = problem(defect, record, trial);
+        record.problem = problem(defect, &execution.outcome, record, trial);
     }
     if execution.leak.is_some() && matches!(record.problem, Problem::Leak(_)) {
         let text = "If the structure frees values later on purpose, as epochs do, add:";
         record.notes.push(Note::hint(text, ".allow_leaks()"));
     }
-    if !execution.outcome.exact && trial.replaying_method() == crate::Method::Scheduled {
-        let text =
-            "Replay is not exact: a thread waited for something that the scheduler cannot see.";
-        record.notes.push(Note::new(text));
+    record.notes.extend(premises::notes(execution, !record.calls.is_empty()));
+    if trial.replaying_method() == crate::Method::Scheduled {
+        record.notes.extend(premises::inexactness(&execution.outcome));
     }
     record.notes.extend(memory::note(&execution.outcome, &record.steps));
 }
@@ -49,15 +51,23 @@ fn spot(record: &Record, activity: Activity) -> Spot {
     Spot { thread: thread(activity.thread), call, source: None }
 }
 
-fn problem(defect: &Defect, record: &Record, trial: &Trial) -> Problem {
+fn problem(defect: &Defect, outcome: &Outcome, record: &Record, trial: &Trial) -> Problem {
     let panicked = |spot, Panic { message, location }: &Panic| Problem::Panic {
         spot,
         message: message.clone(),
         location: location.clone().unwrap_or_default(),
     };
+    let bare = |who| Spot { thread: thread(who), ..Spot::default() };
     match defect {
-        Defect::Panic(activity, panic) => panicked(Some(spot(record, *activity)), panic),
-        Defect::Finding(Finding::SpawnedThreadPanicked(panic)) => panicked(None, panic),
+        Defect::Panic(activity, last) => match premises::cause(last, outcome) {
+            Some((who, first)) if record.calls.is_empty() || is_spawned(*who) => {
+                panicked(Some(bare(*who)), first)
+            }
+            _ => panicked(Some(spot(record, *activity)), last),
+        },
+        Defect::Finding(Finding::SpawnedThreadPanicked(panic)) => {
+            panicked(outcome.panics.iter().find(|it| it.1 == *panic).map(|it| bare(it.0)), panic)
+        }
         Defect::Stuck(Ending::Timeout, _) => {
             Problem::Timeout { limit: trial.timeout, output: String::new() }
         }
@@ -68,7 +78,13 @@ fn problem(defect: &Defect, record: &Record, trial: &Trial) -> Problem {
             }
             let waiting = last_steps_of_spawned(&record.steps).into_values();
             let waiting = waiting.filter(|step| step.action == StepKind::Wait);
+            // A runtime's own threads only wait for its tasks.
+            let tasks = &record.waiting_tasks;
+            let is_users =
+                |step: &&Step| step.source.as_ref().is_some_and(|it| !is_downloaded(&it.file));
+            let waiting = waiting.filter(|step| tasks.is_empty() || is_users(step));
             spots.extend(waiting.map(|step| Spot { thread: step.thread, ..Spot::default() }));
+            spots.retain(|spot| tasks.iter().all(|task| task.root_of != Some(spot.thread)));
             Problem::Deadlock(spots)
         }
         &Defect::Finding(Finding::Obstructed { thread, label, step }) => {

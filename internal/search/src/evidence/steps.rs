@@ -1,11 +1,11 @@
-//! The runtime's steps, as the trace's.
+//! The runtime's steps and tasks, as the trace's.
 
 use super::memory::mark_stale_reads;
 use std::collections::HashMap;
 use std::sync::Arc;
 use threadcheck_runtime::{
     Action, AtomicOperation, Frame, Outcome, Recorded, RecordedStep, Resource, Runtime, StackId,
-    ThreadId,
+    ThreadId, WaitingTask, is_downloaded,
 };
 use threadcheck_trace as trace;
 
@@ -18,11 +18,12 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
     let mut sources: HashMap<(StackId, bool), trace::OptionalLine> = HashMap::new();
     let convert = |step: &RecordedStep| {
         // Where the user's code waits says more than a line deep inside a lock.
-        let waits = step.action() == Some(Action::Wait);
+        let waits =
+            step.action() == Some(Action::Wait) || matches!(step.content, Recorded::Io { .. });
         let source = step.stack.and_then(|stack| {
             let resolve = || {
                 let frames = runtime.frames(stack);
-                let own = frames.iter().find(|frame| waits && !frame.is_downloaded());
+                let own = frames.iter().find(|frame| waits && !is_downloaded(&frame.file));
                 own.or(frames.first()).cloned().map(line)
             };
             sources.entry((stack, waits)).or_insert_with(resolve).clone()
@@ -31,6 +32,12 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
             Recorded::Event { action: what, resource, value } => {
                 let size = if let Resource::Memory(span) = resource { span.size } else { 0 };
                 (action(what, resource, value), resource.address().unwrap_or(0), size)
+            }
+            Recorded::Io { ref text, carries_data } => {
+                (trace::StepKind::Io { text: text.clone(), carries_data }, 0, 0)
+            }
+            Recorded::Poll { task, name, is_root, is_put_off } => {
+                (trace::StepKind::Poll { task: task_title(task, name, is_root), is_put_off }, 0, 0)
             }
             Recorded::Note(ref text) => (trace::StepKind::Event { text: text.clone() }, 0, 0),
         };
@@ -48,6 +55,46 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
     let mut steps: Vec<_> = outcome.steps.iter().map(convert).collect();
     mark_stale_reads(outcome, &mut steps);
     steps
+}
+
+/// The tasks that wait, each with the last line of the user's that it came to.
+pub(crate) fn waiting_tasks(outcome: &Outcome, runtime: &Runtime) -> Vec<trace::RecordedTask> {
+    let convert = |task: &WaitingTask| {
+        let own = |stack| {
+            Vec::from_iter(runtime.frames(stack).into_iter().filter(|it| !is_downloaded(&it.file)))
+        };
+        // The frames that called `block_on` are not the task's.
+        let outer = task.base.map_or(0, |base| own(base).len());
+        let frames =
+            task.stacks.iter().map(|&stack| own(stack)).find(|frames| frames.len() > outer);
+        let frames = frames.or_else(|| task.stacks.first().map(|&stack| runtime.frames(stack)));
+        let source = frames.into_iter().flatten().next();
+        trace::RecordedTask {
+            title: task_title(task.number, task.name, task.root_of.is_some()),
+            root_of: task.root_of.map(thread),
+            source: source.map(line),
+        }
+    };
+    outcome.waiting_tasks.iter().map(convert).collect()
+}
+
+/// Such as `task 2 (transfer)`. The root of a `block_on` is called the main future.
+fn task_title(number: u32, type_name: &str, is_root: bool) -> String {
+    let paths = || {
+        type_name
+            .split(['<', '>', ',', ' ', '&', '(', ')', '[', ']'])
+            .filter(|it| it.contains("::"))
+    };
+    let is_wrapper = |path: &&str| ["core::", "alloc::"].iter().any(|it| path.starts_with(it));
+    let path = paths()
+        .find(|it| it.ends_with("{{closure}}"))
+        .or_else(|| paths().find(|it| !is_wrapper(it)));
+    match path.and_then(|path| path.rsplit("::").find(|it| !it.is_empty() && !it.starts_with('{')))
+    {
+        _ if is_root => "the main future".to_owned(),
+        Some(name) => format!("task {number} ({name})"),
+        None => format!("task {number}"),
+    }
 }
 
 fn line(Frame { file, line, column, function }: Frame) -> Arc<trace::SourceLine> {
@@ -95,5 +142,24 @@ fn action(action: Action, resource: Resource, value: Option<u64>) -> trace::Step
         Action::Join => To::Join { child },
         // The recorder keeps no other.
         _ => To::Begin,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_task_is_named_after_the_function_that_makes_it() {
+        for (type_name, title) in [
+            ("bank::tests::pay::{{closure}}::transfer::{{closure}}", "task 1 (transfer)"),
+            ("core::pin::Pin<&mut bank::serve::{{closure}}::{{closure}}>", "task 1 (serve)"),
+            (
+                "executor::Guard<bank::audit::{{closure}}, executor::spawn::{{closure}}>",
+                "task 1 (audit)",
+            ),
+            ("alloc::boxed::Box<hyper::Connection<u8>>", "task 1 (Connection)"),
+            ("core::pin::Pin<alloc::boxed::Box<dyn core::future::Future>>", "task 1"),
+        ] {
+            assert_eq!(super::task_title(1, type_name, false), title);
+        }
     }
 }

@@ -27,6 +27,8 @@ pub struct Execution {
     pub(crate) leak: Option<String>,
     /// Whether threads were left waiting in calls that may.
     pub(crate) has_waiters: bool,
+    /// Whether its defect is a panic on a spawned thread, after which all the others ended well.
+    pub(crate) has_survived_panic: bool,
     /// What loom has covered, if this was its last execution.
     pub(crate) end_of_loom: Option<Completeness>,
 }

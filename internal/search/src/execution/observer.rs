@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use threadcheck_runtime::{
-    Ending, MAX_POOLED, Plan, Runtime, ThreadId, UserCode, Wait, begin_call, catch_panic,
+    Ending, Finding, MAX_POOLED, Plan, Runtime, ThreadId, UserCode, Wait, begin_call, catch_panic,
 };
 use threadcheck_trace::Problem;
 
@@ -103,8 +103,19 @@ impl Observer {
     /// Says what has happened. If the execution has finished, the runtime must have ended it.
     pub fn observe(&self, runtime: &mut Runtime, ending: Ending, execution: &mut Execution) {
         runtime.read_outcome(&mut execution.outcome);
-        let finding = execution.outcome.finding.clone().map(Defect::Finding);
-        execution.defect = finding.or(self.defect.lock().take());
+        let (outcome, own) = (&execution.outcome, self.defect.lock().take());
+        let place = |panic| outcome.panics.iter().position(|(_, it)| it == panic);
+        // One panic may cause another, so the first is the one to report.
+        let finding = outcome.finding.clone().filter(|_| match (&outcome.finding, &own) {
+            (Some(Finding::SpawnedThreadPanicked(theirs)), Some(Defect::Panic(_, ours))) => {
+                place(ours).is_none_or(|ours| Some(ours) >= place(theirs))
+            }
+            _ => true,
+        });
+        execution.has_survived_panic = matches!(finding, Some(Finding::SpawnedThreadPanicked(_)))
+            && own.is_none()
+            && ending == Ending::Finished;
+        execution.defect = finding.map(Defect::Finding).or(own);
         (execution.leak, execution.has_waiters) = (None, false);
         if ending == Ending::Finished {
             return self.check_drops(execution);

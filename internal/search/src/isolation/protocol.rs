@@ -11,7 +11,7 @@ use crate::mistake::Mistake;
 use crate::report::{Failure, OperationCoverage, Report};
 use crate::settings::Method;
 use crate::token::schedule;
-use crate::trial::{Coverage, Detail, Fault, Tally, Trial};
+use crate::trial::{Census, Coverage, Detail, Fault, Tally, Trial};
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_runtime::{Caveats, Completeness, Patience, PointCounts, RandomStrategy, Schedule};
 use threadcheck_trace::{Record, log};
@@ -23,7 +23,12 @@ wire! {
         patience, detail, wanted
     }
     struct Tally {
-        executions, undecided, coverage, points, has_slept, discoverers, completeness, fault, halt
+        executions, undecided, coverage, points, census, rules_out_stress, discoverers,
+        completeness, fault, halt
+    }
+    struct Census {
+        executions, distinct, threads, tasks, with_choice, with_outside_thread, with_outside_peer,
+        with_stall, with_outgrown_model
     }
     struct Coverage { results, overlaps }
     struct PointCounts { allocations, atomics, plain, blocking, yields }
@@ -32,8 +37,8 @@ wire! {
     struct Failure { kind, calls, scenario, record }
     struct OperationCoverage { name, results }
     struct Report {
-        scenarios, executions, undecided, failing_scenarios, elapsed, is_exhaustive, operations,
-        overlaps, summary, warnings
+        scenarios, executions, distinct_schedules, undecided, failing_scenarios, elapsed,
+        is_exhaustive, operations, overlaps, summary, warnings
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 pub struct Report {
     pub(crate) scenarios: u64,
     pub(crate) executions: u64,
+    pub(crate) distinct_schedules: u64,
     pub(crate) undecided: u64,
     pub(crate) failing_scenarios: u64,
     pub(crate) elapsed: Duration,
@@ -28,6 +29,13 @@ impl Report {
     /// How many executions were run and judged. Runs of the specification do not count.
     pub fn executions(&self) -> u64 {
         self.executions
+    }
+
+    /// How many of the executions differed in the order of steps that may affect each other. Those of
+    /// the stress engine have no schedule, and do not count. Past 65,536 it is an estimate, whose
+    /// standard error is 0.5%.
+    pub fn distinct_schedules(&self) -> u64 {
+        self.distinct_schedules
     }
 
     /// How many more were run, but were too large to judge.

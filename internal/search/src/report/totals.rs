@@ -3,12 +3,18 @@
 use super::{OperationCoverage, Report};
 use crate::context::SearchContext;
 use crate::settings::memory;
-use crate::trial::Tally;
+use crate::trial::{Census, Tally};
 use crate::{Mistake, mistake};
 use std::fmt::Write;
 use std::time::{Duration, Instant};
+use threadcheck_runtime::unhooked_runtimes;
 
 const FEW_SCENARIOS: u64 = 20;
+/// Fewer executions mean little if time is what ran out, and a tenth of them mean little anyway.
+const FEW_EXECUTIONS: u64 = 100;
+/// What is outside the schedule matters if it takes part in one execution of so many. A brush with
+/// another test at a static lock does not.
+const OFTEN: u64 = 4;
 
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -63,6 +69,7 @@ impl Totals {
             warnings: self.warnings(test, &operations),
             scenarios: self.cases,
             executions: self.tally.executions,
+            distinct_schedules: self.distinct_schedules(),
             undecided: self.tally.undecided,
             failing_scenarios: self.failing,
             elapsed: self.elapsed,
@@ -70,6 +77,10 @@ impl Totals {
             operations,
             overlaps: self.tally.coverage.overlaps,
         })
+    }
+
+    fn distinct_schedules(&self) -> u64 {
+        self.tally.census.distinct.min(self.tally.executions)
     }
 
     fn summary(&self, test: &SearchContext<'_>) -> String {
@@ -84,7 +95,7 @@ impl Totals {
         ];
         let active = Vec::from_iter(kinds.iter().filter(|(_, on)| *on).map(|(kind, _)| *kind));
         let mut text = format!(
-            "threadcheck: {} {}, {} in {:.2?}; points: {}",
+            "threadcheck: {} {}, {} in {:.2?}; {}points: {}",
             if self.failing == 0 {
                 "passed".to_owned()
             } else {
@@ -93,6 +104,7 @@ impl Totals {
             counted(self.cases, "scenario"),
             counted(self.tally.executions, "execution"),
             self.elapsed,
+            self.under_control(),
             active.join(", ")
         );
         if capabilities.atomics {
@@ -102,10 +114,82 @@ impl Totals {
                 memory::name(test.settings.memory.unwrap_or_default())
             );
         }
+        if self.tally.census.with_outside_peer > 0 {
+            text +=
+                "\nthreadcheck: note: a child process or a peer outside took part, in real time";
+        }
         for line in self.claim.iter().flat_map(|claim| &claim.lines) {
             _ = write!(text, "\nthreadcheck: {line}");
         }
         text
+    }
+
+    fn under_control(&self) -> String {
+        let Census { executions: 1.., threads, tasks, .. } = self.tally.census else {
+            return String::new();
+        };
+        let tasks = if tasks > 0 {
+            format!(" and {}", counted(tasks.into(), "task"))
+        } else {
+            String::new()
+        };
+        let schedules = counted(self.distinct_schedules(), "distinct schedule");
+        format!("{schedules} of {}{tasks}; ", counted(threads.into(), "thread"))
+    }
+
+    /// The ways in which the scheduled executions may have shown nothing.
+    fn doubts(&self, test: &SearchContext<'_>) -> Vec<String> {
+        let SearchContext { outline, settings, capabilities, .. } = test;
+        let (census, executions, mut doubts) =
+            (&self.tally.census, self.tally.executions, Vec::new());
+        let is_closure = outline.only_case.as_ref().is_some_and(|it| it.calls == 0);
+        if is_closure && census.executions > 0 && census.with_choice == 0 {
+            let advice = match (capabilities.atomics, settings.reorder_tasks) {
+                _ if !capabilities.blocking => {
+                    "; on this platform, spawned threads are not scheduled"
+                }
+                (false, true) => "; tasks are reordered only by `cargo threadcheck test`",
+                (true, false) if census.tasks > 0 => {
+                    "; to vary the order of its tasks, add `.reorder_tasks(true)`"
+                }
+                _ => "",
+            };
+            doubts.push(format!("there was never a choice between two threads or tasks, so only one schedule was tried{advice}"));
+        } else if self.claim.is_none() && !self.is_replay && self.failing == 0 {
+            let is_by_time =
+                settings.scenarios.is_none() && settings.schedules.is_none_or(|it| executions < it);
+            if executions < if is_by_time { FEW_EXECUTIONS } else { FEW_EXECUTIONS / 10 } {
+                let setting = if is_by_time {
+                    "time"
+                } else if is_closure {
+                    "schedules"
+                } else {
+                    "scenarios"
+                };
+                doubts.push(format!(
+                    "only {} ran, too few to mean much; allow more with `{setting}`",
+                    counted(executions, "execution")
+                ));
+            }
+        }
+        let often = |count: u64| {
+            (count > 0 && count >= census.executions / OFTEN)
+                .then(|| format!("in {count} of {}", counted(census.executions, "execution")))
+        };
+        doubts.extend(often(census.with_outside_thread).map(|when| format!(
+            "threads outside the schedule did some of the work {when}; start them inside the test, or \
+             add `.isolate(true)` if another test has started a global pool"
+        )));
+        doubts.extend(often(census.with_stall).map(|when| format!(
+            "a thread ran outside the schedule {when}, since it spun or waited where no hook sees it"
+        )));
+        doubts.extend(often(census.with_outgrown_model).map(|when| {
+            format!("memory was not checked to the end {when}, which had too many threads at once")
+        }));
+        doubts.extend(unhooked_runtimes().iter().filter(|_| settings.reorder_tasks).map(|it| format!(
+            "the tasks of {it} were not reordered, since `cargo threadcheck` does not know that version"
+        )));
+        doubts
     }
 
     fn warnings(&self, test: &SearchContext<'_>, operations: &[OperationCoverage]) -> Vec<String> {
@@ -144,6 +228,7 @@ impl Totals {
                 "few scenarios fit the time; allow more with `time`, or use --release".into(),
             );
         }
+        warnings.extend(self.doubts(test));
         if !capabilities.allocations {
             warnings
                 .push("allocations are not seen; wrap the global allocator in `Allocator`".into());

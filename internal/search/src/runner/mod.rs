@@ -1,6 +1,7 @@
 //! The runner that executes cases in this process.
 
 mod crash_notice;
+mod distinct;
 mod monitor;
 mod novelty;
 
@@ -8,17 +9,21 @@ use crate::case::Case;
 use crate::context::SearchContext;
 use crate::evidence;
 use crate::execution::{Defect, Execution, FailureKind};
-use crate::hash::short_seed;
+use crate::hash::{mix, short_seed};
 use crate::mistake::Mistake;
 use crate::settings::{Engine, Method};
 use crate::status::StatusBlock;
-use crate::trial::{Detail, Fault, INTERRUPTED, Runner, Tally, Trial};
+use crate::trial::{Census, Detail, Fault, INTERRUPTED, Runner, Tally, Trial};
 use crate::workload::{Judgement, Runnable};
+use distinct::DistinctCounter;
 use monitor::Monitor;
 use novelty::Novelty;
 use std::time::{Duration, Instant};
 use threadcheck_process::interrupt;
-use threadcheck_runtime::{Carrier, Completeness, Patience, Plan, Policy, Reach, Runtime, blend};
+use threadcheck_runtime::{
+    Carrier, Completeness, Patience, Plan, Policy, Reach, Runtime, Timeouts,
+    are_descriptors_scarce, blend,
+};
 use threadcheck_trace::{Problem, Record};
 
 /// Threads that cannot be freed stay for the life of the process, so there is a limit.
@@ -29,9 +34,39 @@ pub(crate) struct LocalRunner<'a> {
     test: &'a SearchContext<'a>,
     monitor: Monitor,
     /// It runs specifications too.
-    scheduled: Runtime,
+    scheduled: ShelvedWhenDropped,
     stress: Option<Runtime>,
     last: Execution,
+    distinct: DistinctCounter,
+    busy_threads: BusyThreads,
+    /// How many threads had outlived their executions after the last.
+    leaked: usize,
+}
+
+/// What threads have turned out to do when they keep busy for long, while the clock matters.
+#[derive(Clone, Copy, PartialEq)]
+enum BusyThreads {
+    Unknown,
+    /// They never stop by themselves, so the clock must be hurried.
+    WaitForClock,
+    /// They do, so it must not be.
+    Work,
+}
+
+struct ShelvedWhenDropped(Option<Runtime>);
+
+impl ShelvedWhenDropped {
+    fn get(&mut self) -> &mut Runtime {
+        self.0.as_mut().expect("only dropping takes it")
+    }
+}
+
+impl Drop for ShelvedWhenDropped {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shelve();
+        }
+    }
 }
 
 impl Runner for LocalRunner<'_> {
@@ -40,6 +75,7 @@ impl Runner for LocalRunner<'_> {
         let runnable = &mut *self.test.workload.prepare(case, self.test.settings, trial)?;
         let (mut tally, mut novelty) = (Tally::default(), Novelty::new(trial.stale_after));
         let first = self.begin_trial(case, trial);
+        let name = case.numbers.iter().copied().fold(0, mix);
         for index in 0..trial.executions {
             let plan = if index == 0 { first } else { later_plan(first, trial, index) };
             self.monitor.begin_execution(plan.seed);
@@ -60,11 +96,12 @@ impl Runner for LocalRunner<'_> {
                     }
                 }
             }
-            self.count(&mut tally, trial);
+            let behaviour = blend(self.last.outcome.fingerprint, self.last.results);
+            self.count(&mut tally, trial, mix(name, behaviour));
             let is_over =
                 tally.fault.is_some() || tally.completeness.is_some() || tally.halt.is_some();
             if is_over
-                || novelty.is_exhausted_by(blend(self.last.outcome.fingerprint, self.last.results))
+                || novelty.is_exhausted_by(behaviour)
                 || (trial.stops_when_costly && runnable.is_costly())
                 || trial.deadline.is_some_and(|deadline| Instant::now() >= deadline)
             {
@@ -88,10 +125,19 @@ impl<'a> LocalRunner<'a> {
     /// `shared` is the block that a worker shares with its test.
     pub(crate) fn new(test: &'a SearchContext<'a>, shared: Option<StatusBlock<'static>>) -> Self {
         let monitor = Monitor::new(shared);
-        let mut scheduled = Runtime::new(Carrier::Borrowed);
+        let mut scheduled = Runtime::for_search();
         scheduled.exempt_from_races(&test.settings.exemptions);
         scheduled.watch_schedules(monitor.schedule_watcher());
-        Self { test, monitor, scheduled, stress: None, last: Execution::default() }
+        Self {
+            test,
+            monitor,
+            scheduled: ShelvedWhenDropped(Some(scheduled)),
+            stress: None,
+            last: Execution::default(),
+            distinct: DistinctCounter::default(),
+            busy_threads: BusyThreads::Unknown,
+            leaked: 0,
+        }
     }
 
     /// Gives the plan of the first execution.
@@ -119,12 +165,16 @@ impl<'a> LocalRunner<'a> {
                 _ => 1_000,
             },
             record,
-            check_progress: false,
+            repeats_stuck: record
+                && matches!(trial.wanted, Some(FailureKind::Deadlock | FailureKind::Livelock)),
+            ..settings.plan()
         };
         if trial.method == Method::Exhaustive {
             let (preemptions, real_time) =
                 (settings.preemption_bound(), self.test.outline.judges_by_time);
-            self.scheduled.begin_search(Reach { preemptions, real_time, ..Reach::ALL }, &plan);
+            self.scheduled
+                .get()
+                .begin_search(Reach { preemptions, real_time, ..Reach::ALL }, &plan);
         }
         plan
     }
@@ -138,7 +188,7 @@ impl<'a> LocalRunner<'a> {
         let is_own_leak = |judgement, last: &Execution| {
             last.keeps_values && judgement == Judgement::Failed(FailureKind::Leak)
         };
-        let mut judgement = self.execute(runnable, plan)?;
+        let mut judgement = self.execute_unhurried(runnable, plan)?;
         // Calls that may wait for good are not given long, so they may only have been slow.
         let may_be_slow = matches!(judgement, Judgement::Failed(_) | Judgement::Suspected(_))
             && self.last.has_waiters
@@ -158,15 +208,48 @@ impl<'a> LocalRunner<'a> {
         Ok(if is_own_leak(judgement, &self.last) { Judgement::Passed } else { judgement })
     }
 
+    /// A failure for which the clock was hurried counts only if the threads would never have stopped
+    /// otherwise. The first such failure shows which it is.
+    fn execute_unhurried(
+        &mut self,
+        runnable: &mut dyn Runnable,
+        plan: &Plan<'_>,
+    ) -> Result<Judgement, Mistake> {
+        let judgement = self.execute(runnable, plan)?;
+        let has_failed = |it| matches!(it, Judgement::Failed(_) | Judgement::Suspected(_));
+        if !(has_failed(judgement)
+            && self.last.outcome.was_hurried
+            && self.busy_threads == BusyThreads::Unknown)
+        {
+            return Ok(judgement);
+        }
+        let schedule = self.last.outcome.schedule.clone();
+        let hurried = Plan { policy: Policy::Replay(&schedule), ..*plan };
+        self.busy_threads = BusyThreads::Work;
+        let policy =
+            if matches!(plan.policy, Policy::Replay(_)) { plan.policy } else { hurried.policy };
+        let patient =
+            self.execute(runnable, &Plan { policy, patience: Patience::Full, ..*plan })?;
+        if !self.last.outcome.was_hurried {
+            return Ok(patient);
+        }
+        self.busy_threads = BusyThreads::WaitForClock;
+        self.execute(runnable, &hurried)
+    }
+
     fn execute(
         &mut self,
         runnable: &mut dyn Runnable,
         plan: &Plan<'_>,
     ) -> Result<Judgement, Mistake> {
         let runtime = match plan.policy {
-            Policy::Parallel => self.stress.get_or_insert_with(|| Runtime::new(Carrier::Baton)),
-            _ => &mut self.scheduled,
+            Policy::Parallel => {
+                self.scheduled.get().release_kept_threads();
+                self.stress.get_or_insert_with(|| Runtime::new(Carrier::Baton))
+            }
+            _ => self.scheduled.get(),
         };
+        let plan = &Plan { waits_for_work: self.busy_threads == BusyThreads::Work, ..*plan };
         let last = &mut self.last;
         runnable.execute(runtime, plan, last);
         if let Some(defect) = &last.defect {
@@ -177,7 +260,7 @@ impl<'a> LocalRunner<'a> {
             return Ok(Judgement::Passed);
         }
         // A result that is proved wrong says more than the leak that may come with it.
-        match (runnable.judge(&mut self.scheduled)?, last.leak.clone()) {
+        match (runnable.judge(self.scheduled.get())?, last.leak.clone()) {
             (Judgement::Passed | Judgement::Undecided | Judgement::Suspected(_), Some(leak)) => {
                 last.defect = Some(Defect::Other(FailureKind::Leak, Problem::Leak(leak).into()));
                 Ok(Judgement::Failed(FailureKind::Leak))
@@ -187,24 +270,38 @@ impl<'a> LocalRunner<'a> {
     }
 
     /// Adds the last execution to the tally, and moves a systematic search on.
-    fn count(&mut self, tally: &mut Tally, trial: &Trial) {
+    fn count(&mut self, tally: &mut Tally, trial: &Trial, behaviour: u64) {
         let outcome = &self.last.outcome;
         tally.add_points(&outcome.points);
-        tally.has_slept |= outcome.virtual_time > LONG_SLEEP;
+        if matches!(trial.method, Method::Scheduled | Method::Exhaustive) {
+            tally.census.add(&Census::of(&outcome.participants, self.distinct.add(behaviour)));
+        }
+        // Stress would sleep in real time, perhaps past the timeout, and any timeout may fire there.
+        tally.rules_out_stress |= outcome.virtual_time > LONG_SLEEP
+            || (outcome.has_timed_waits && self.test.settings.timeouts == Timeouts::WhenIdle)
+            || outcome.kept_threads > 0;
         tally.discoverers.extend(outcome.discoverer);
         tally.completeness = match trial.method {
-            Method::Exhaustive => self.scheduled.advance_search(),
+            Method::Exhaustive => self.scheduled.get().advance_search(),
             _ => self.last.end_of_loom,
         };
-        let leaked = self.scheduled.leaked_threads()
+        let leaked = outcome.kept_threads
+            + self.scheduled.get().leaked_threads()
             + self.stress.as_ref().map_or(0, Runtime::leaked_threads);
         if self.monitor.should_stop() {
             tally.halt = Some(INTERRUPTED.to_owned());
         } else if leaked >= MAX_LEAKED_THREADS {
+            let remedy = match self.test.outline.operations.is_empty() {
+                true => "have the test stop the threads that it starts",
+                false => "free them with `unblock` or `cleanup`",
+            };
             tally.halt = Some(format!(
                 "the search ended early, since {MAX_LEAKED_THREADS} threads were left blocked or \
-                 running; free them with `unblock` or `cleanup`"
+                 running; {remedy}"
             ));
+        } else if leaked > std::mem::replace(&mut self.leaked, leaked) && are_descriptors_scarce() {
+            let text = "the search ended early, since threads that were left hold most of the file descriptors";
+            tally.halt = Some(text.to_owned());
         }
     }
 
@@ -223,9 +320,13 @@ impl<'a> LocalRunner<'a> {
         // Reading debug information is slow, so steps that were not asked for are kept only where
         // they say what threads wait for.
         if trial.detail == Detail::Steps || kind.abandons_threads() {
-            record.steps = evidence::steps(&self.last.outcome, &mut self.scheduled);
+            record.steps = evidence::steps(&self.last.outcome, self.scheduled.get());
         }
-        runnable.explain(&mut self.scheduled, &self.last, &mut record)?;
+        if kind == FailureKind::Deadlock {
+            record.waiting_tasks =
+                evidence::waiting_tasks(&self.last.outcome, self.scheduled.get());
+        }
+        runnable.explain(self.scheduled.get(), &self.last, &mut record)?;
         evidence::complete(&mut record, &self.last, trial);
         Ok(record)
     }

@@ -91,8 +91,7 @@ impl<'a> Search<'a> {
         let mut tally = Tally::default();
         for trial in effort::trials(self.test, case, self.taken - 1) {
             tally = self.run(case, trial)?;
-            // Stress comes next, and would sleep in real time, perhaps past the timeout.
-            if tally.fault.is_some() || tally.halt.is_some() || tally.has_slept {
+            if tally.fault.is_some() || tally.halt.is_some() || tally.rules_out_stress {
                 break;
             }
         }

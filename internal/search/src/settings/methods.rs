@@ -39,6 +39,29 @@ macro_rules! search_settings {
             self
         }
 
+        /// When a sleep may end, or a wait time out. By default that is at any point, even while
+        /// another thread could run. A test whose timeouts are safety nets needs
+        /// `Timeouts::WhenIdle`.
+        pub fn timeouts(mut self, timeouts: $crate::Timeouts) -> Self {
+            self.settings().timeouts = timeouts;
+            self
+        }
+
+        /// Accepts a panic on a spawned thread, which a pool may catch, or `join` give back. By
+        /// default any such panic is a failure. One that reaches the test's own code still is.
+        pub fn allow_caught_panics(mut self) -> Self {
+            self.settings().allow_caught_panics = true;
+            self
+        }
+
+        /// Runs the tasks of a single-threaded runtime in any order that it allows, and not only in
+        /// the one that it takes today. Off by default. It works for tokio and for executors built on
+        /// async-task, and needs `cargo threadcheck`.
+        pub fn reorder_tasks(mut self, reorder: bool) -> Self {
+            self.settings().reorder_tasks = reorder;
+            self
+        }
+
         /// Runs the executions in a child process, so that a crash is a failure like any other:
         /// shrunk, and replayable. Off by default, and only for Linux.
         ///

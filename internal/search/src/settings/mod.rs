@@ -8,7 +8,7 @@ mod methods;
 pub use engine::{Engine, Method};
 
 use std::time::Duration;
-use threadcheck_runtime::{Exemption, Memory, RandomStrategy};
+use threadcheck_runtime::{Exemption, Memory, Plan, RandomStrategy, Timeouts};
 
 /// The settings of one search. `None` stands for the default, which the environment may replace.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,9 @@ pub struct Settings {
     pub(crate) memory_variable: Option<String>,
     pub(crate) exemptions: Vec<Exemption>,
     pub allow_leaks: bool,
+    pub timeouts: Timeouts,
+    pub allow_caught_panics: bool,
+    pub reorder_tasks: bool,
     pub replay: Option<String>,
     pub isolate: Option<bool>,
     pub memory_limit: Option<u64>,
@@ -39,6 +42,17 @@ impl Settings {
     /// most bugs, so they come late, but within any budget of 100 cases or more.
     pub fn first_late_case(&self) -> u64 {
         self.scenarios.map_or(u64::MAX, |cases| cases.saturating_sub(10)).clamp(90, 1_000)
+    }
+
+    /// What holds for every execution, a specification's too.
+    pub fn plan(&self) -> Plan<'static> {
+        let (timeouts, allows_caught_panics) = (self.timeouts, self.allow_caught_panics);
+        Plan {
+            timeouts,
+            allows_caught_panics,
+            reorders_tasks: self.reorder_tasks,
+            ..Plan::default()
+        }
     }
 
     /// Panics if a parameter is out of range.

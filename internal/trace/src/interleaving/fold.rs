@@ -27,7 +27,9 @@ pub(super) enum Item {
 
 /// Whether two steps are the same turn of a loop, whatever values they saw.
 fn alike(a: &Step, b: &Step) -> bool {
-    let same_text = !matches!(a.action, StepKind::Event { .. }) || a.action == b.action;
+    let has_text =
+        matches!(a.action, StepKind::Event { .. } | StepKind::Io { .. } | StepKind::Poll { .. });
+    let same_text = !has_text || a.action == b.action;
     a.address == b.address
         && a.action.name() == b.action.name()
         && a.source == b.source

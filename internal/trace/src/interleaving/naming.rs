@@ -88,6 +88,8 @@ impl<'a> Namer<'a> {
                 format!("{verb} {}", self.lookup.thread(child))
             }
             StepKind::Event { ref text } => format!("log: {}", clip(text, 280)),
+            StepKind::Io { ref text, .. } => harmless(&clip(text, 280)),
+            StepKind::Poll { ref task, .. } => format!("{verb} {}", harmless(&clip(task, 280))),
             _ => format!("{verb}{place}"),
         };
         let is_fence = matches!(step.action, StepKind::Fence { .. });

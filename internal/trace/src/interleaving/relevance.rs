@@ -24,7 +24,7 @@ pub(super) enum Relevance {
     SharedAtomic,
     ConflictingPlain,
     ConflictingAtomic,
-    /// Blocking, spawning, a logged event, or an atomic operation next to a preemption.
+    /// Blocking, spawning, input and output, a poll, a logged event, or an atomic operation next to a preemption.
     Notable,
     /// A stale load or a spurious failure, of which a long execution may have thousands.
     Anomaly,
@@ -76,6 +76,8 @@ fn rank((step, sharing): (&Step, SharingLevel)) -> Relevance {
         }
         (Begin, _) | (Read { .. } | Write { .. }, SharingLevel::Private) => Relevance::Noise,
         (Wait | TimedOut | Spawn { .. } | Join { .. } | Event { .. }, _) => Relevance::Notable,
+        (Io { carries_data: true, .. } | Poll { .. }, _) => Relevance::Notable,
+        (Io { .. }, _) => Relevance::Private,
         (Wake | Sleep { .. } | Yield, _) => Relevance::SharedAtomic,
         (_, SharingLevel::Private) => Relevance::Private,
         (Read { .. } | Write { .. } | Free, SharingLevel::Shared) => Relevance::SharedPlain,

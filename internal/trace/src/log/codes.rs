@@ -34,6 +34,7 @@ codes! {
     u128 as u128: identity, identity;
     bool as u8: u8::from, |code| code != 0;
     CallNumber as u32: |CallNumber(number)| number, CallNumber;
+    ThreadNumber as u32: |ThreadNumber(number)| number, ThreadNumber;
     Duration as u128: |time: Duration| time.as_nanos(), duration;
     NoteKind as u8: |kind| kind == NoteKind::Hint, |code| NOTE_KINDS[usize::from(code != 0)];
     Phase as u8: |phase| position(&PHASES, &phase), |code| entry(&PHASES, code);
@@ -116,6 +117,8 @@ pub(super) fn split_action(action: &StepKind) -> (u8, u8, Operands) {
         StepKind::Spawn { child } => (17, child.0.into(), 0, ""),
         StepKind::Join { child } => (18, child.0.into(), 0, ""),
         StepKind::Event { ref text } => (19, 0, 0, text.as_str()),
+        StepKind::Io { ref text, carries_data } => (20, carries_data.into(), 0, text.as_str()),
+        StepKind::Poll { ref task, is_put_off } => (21, is_put_off.into(), 0, task.as_str()),
     };
     let ordering = action.ordering().map_or(0, |ordering| position(&ORDERINGS, &ordering));
     (code, ordering, Operands { first, second, text: text.to_owned() })
@@ -144,6 +147,8 @@ pub(super) fn join_action(code: u8, ordering: u8, operands: Operands) -> Option<
         17 => StepKind::Spawn { child: ThreadNumber(first.try_into().ok()?) },
         18 => StepKind::Join { child: ThreadNumber(first.try_into().ok()?) },
         19 => StepKind::Event { text },
+        20 => StepKind::Io { text, carries_data: first != 0 },
+        21 => StepKind::Poll { task: text, is_put_off: first != 0 },
         _ => return None,
     })
 }

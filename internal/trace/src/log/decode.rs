@@ -120,6 +120,7 @@ impl LogReader {
             LogEvent::Replay(replay) => record.replay = replay,
             LogEvent::Counts(counts) => record.counts = counts,
             LogEvent::Thread(thread) => record.threads.push(thread),
+            LogEvent::Task(task) => record.waiting_tasks.push(task),
             LogEvent::Call(call, outcome, result) => {
                 let outcome = codes::join_outcome(outcome, &result);
                 record.calls.push(RecordedCall { outcome, ..call });

@@ -19,6 +19,7 @@ pub fn write(record: &Record) -> Vec<u8> {
     log.emit(LogEvent::Replay(record.replay.clone()));
     log.emit(LogEvent::Counts(record.counts.clone()));
     log.emit_all(&record.threads, LogEvent::Thread);
+    log.emit_all(&record.waiting_tasks, LogEvent::Task);
     for call in &record.calls {
         let (outcome, result) = codes::split_outcome(&call.outcome);
         log.emit(LogEvent::Call(call.clone(), outcome, result.to_owned()));

@@ -97,7 +97,10 @@ events! {
     "ordered" => Ordered(call: CallNumber) { call: Number(*call) }
     "possible" => Possible(result: String) { result: Text(*result) }
     "core" => Core(call: CallNumber) { call: Number(*call) }
-    "note" => Note(it: Note) { hint: Number(it.kind), text: Text(it.text), code: Text(it.code) }
+    "note" => Note(it: Note) {
+        hint: Number(it.kind), text: Text(it.text), code: Text(it.code),
+        first: Number(it.comes_first)
+    }
     "excerpt" => Excerpt(it: Excerpt) {
         file: Text(it.file), first_line: Number(it.first_line), text: Text(it.text)
     }
@@ -110,4 +113,7 @@ events! {
         size: Number(it.size), preempted: Number(it.preempted)
     }
     "end" => End() {}
+    "task" => Task(it: RecordedTask) {
+        title: Text(it.title), root_of: Optional(it.root_of), source: Line(it.source)
+    }
 }

@@ -54,7 +54,7 @@ fn data(lookup: &Lookup<'_>) -> Value {
         json!({"file": file, "first": excerpt.first_line, "lines": lines})
     });
     json!({
-        "title": harmless(summary::title(&record.problem)),
+        "title": harmless(summary::headline(record)),
         "test": harmless(&record.test),
         "failed": explanation.culprit.is_some() || !matches!(record.problem, Problem::Other { .. }),
         "summary": text(lookup, summary::write),

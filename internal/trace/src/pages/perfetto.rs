@@ -5,7 +5,7 @@
 
 use crate::interleaving::Interleaving;
 use crate::lookup::Lookup;
-use crate::report::summary::title;
+use crate::report::summary::headline;
 use crate::timeline::{Bar, bars};
 use crate::{Record, StepDetail, ThreadNumber};
 use serde_json::json;
@@ -58,7 +58,7 @@ impl Record {
                 json!({"ph": "M", "name": kind, "pid": pid, "tid": tid(pid, thread), "args": {"name": name}})
             }));
         }
-        let about = json!({"test": self.test, "problem": title(&self.problem)});
+        let about = json!({"test": self.test, "problem": headline(self)});
         json!({"traceEvents": events, "otherData": about}).to_string()
     }
 }

@@ -8,7 +8,7 @@ mod step;
 pub use call::{
     CallNumber, CallOutcome, OrderExplanation, Phase, RecordedCall, RecordedThread, ThreadNumber,
 };
-pub use problem::{Criterion, Problem, RecordedAccess, Spot};
+pub use problem::{Criterion, Problem, RecordedAccess, RecordedTask, Spot};
 pub use source::{Excerpt, OptionalLine, SourceLine};
 pub use std::sync::atomic::Ordering;
 pub use step::{MissedStore, Step, StepKind};
@@ -25,6 +25,8 @@ pub struct Record {
     pub problem: Problem,
     /// The threads that have a name or were spawned. Others need no entry.
     pub threads: Vec<RecordedThread>,
+    /// The tasks of an async runtime that wait, if the problem is a deadlock.
+    pub waiting_tasks: Vec<RecordedTask>,
     /// The scenario and its history. Calls of one thread and phase are in program order.
     /// Empty for a plain closure.
     pub calls: Vec<RecordedCall>,
@@ -44,7 +46,7 @@ pub struct Record {
     pub root: String,
 }
 
-/// A remark at the end of the report.
+/// A remark in the report.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Note {
     /// Whether it is a fact or a suggestion.
@@ -53,6 +55,8 @@ pub struct Note {
     pub text: String,
     /// Lines to paste, which the report neither wraps nor cuts.
     pub code: String,
+    /// Whether it stands under the headline, and not at the end, since the failure rests on it.
+    pub comes_first: bool,
 }
 
 /// The word that a [`Note`] starts with.
@@ -103,7 +107,7 @@ impl Note {
 
     /// Something to try, with the code for it.
     pub fn hint(text: impl Into<String>, code: impl Into<String>) -> Self {
-        Self { kind: NoteKind::Hint, text: text.into(), code: code.into() }
+        Self { kind: NoteKind::Hint, code: code.into(), ..Self::new(text) }
     }
 }
 

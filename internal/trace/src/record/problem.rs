@@ -150,6 +150,17 @@ pub struct Spot {
     pub source: OptionalLine,
 }
 
+/// A task that waits to be woken.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RecordedTask {
+    /// Such as `task 2 (transfer)`.
+    pub title: String,
+    /// If it is what a `block_on` waits for, the thread of that.
+    pub root_of: Option<ThreadNumber>,
+    /// Where it waits, if known.
+    pub source: OptionalLine,
+}
+
 /// Something done to memory that a [`Problem`] points at.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedAccess {

@@ -74,6 +74,11 @@ pub enum StepKind {
     Join { child: ThreadNumber },
     /// The code under test logged a `tracing` event.
     Event { text: String },
+    /// A call on a descriptor, a path or a process, in words. Unless it `carries_data`, it only waits for
+    /// events or signals them.
+    Io { text: String, carries_data: bool },
+    /// The turn of the `task` with this title came. If it `is_put_off`, others ran first.
+    Poll { task: String, is_put_off: bool },
 }
 
 impl StepKind {
@@ -121,6 +126,9 @@ impl StepKind {
             StepKind::Spawn { .. } => "spawn",
             StepKind::Join { .. } => "join",
             StepKind::Event { .. } => "log",
+            StepKind::Io { text, .. } => text.split(' ').next().unwrap_or_default(),
+            StepKind::Poll { is_put_off: true, .. } => "put off",
+            StepKind::Poll { .. } => "poll",
         }
     }
 }

@@ -15,7 +15,7 @@ pub(crate) fn write(out: &mut Document, lookup: &Lookup<'_>) {
     {
         write_output(out, output);
     }
-    record.notes.iter().for_each(|note| write_note(out, note));
+    record.notes.iter().filter(|it| !it.comes_first).for_each(|note| write_note(out, note));
     out.gap();
     if let Some(cost) = search_cost(record) {
         out.hang(label("found"), &Styled::plain(cost));
@@ -55,7 +55,7 @@ fn write_output(out: &mut Document, output: &str) {
     out.gap();
 }
 
-fn write_note(out: &mut Document, note: &Note) {
+pub(super) fn write_note(out: &mut Document, note: &Note) {
     let mut lead = label(if note.kind == NoteKind::Hint { "hint" } else { "note" });
     for line in note.text.lines() {
         out.hang(std::mem::take(&mut lead).pad(8), &Styled::plain(line));

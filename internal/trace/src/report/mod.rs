@@ -25,11 +25,16 @@ impl Record {
     pub fn report_in(&self, detail: StepDetail, colour: Colour) -> String {
         let lookup = Lookup::new(self);
         let mut out = Document::new(WIDTH);
-        let mut headline = Styled::new(WRONG, summary::title(&self.problem));
+        let mut headline = Styled::new(WRONG, summary::headline(self));
         if !self.test.is_empty() {
             headline = headline.and(PLAIN, " in ").and(STRONG, &self.test);
         }
         out.hang(Styled::new(STRONG, "threadcheck: "), &headline);
+        out.gap();
+        self.notes
+            .iter()
+            .filter(|it| it.comes_first)
+            .for_each(|it| closing::write_note(&mut out, it));
         out.gap();
         summary::write(&mut out, &lookup);
         out.gap();

@@ -13,7 +13,11 @@ const MOST_POSSIBLE: usize = 6;
 const MOST_IN_ORDER: usize = 12;
 const MOST_MESSAGE_LINES: usize = 30;
 
-pub(crate) fn title(problem: &Problem) -> &str {
+pub(crate) fn headline(record: &Record) -> &str {
+    if record.waiting_tasks.is_empty() { title(&record.problem) } else { "deadlock among tasks" }
+}
+
+fn title(problem: &Problem) -> &str {
     match problem {
         Problem::Inconsistent(Criterion::Linearizable) => "not linearizable",
         Problem::Inconsistent(Criterion::Sequential) => "not sequentially consistent",
@@ -43,6 +47,12 @@ pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>) {
         Problem::Inconsistent(_) => out.inconsistent(),
         Problem::ModelMismatch => out.mismatch(),
         Problem::Panic { spot, message, location } => out.panic(spot.as_ref(), message, location),
+        Problem::Deadlock(spots) if !lookup.record.waiting_tasks.is_empty() => {
+            out.say("No task or thread can go on, and nothing is left to wake one.");
+            out.document.gap();
+            lookup.record.waiting_tasks.iter().for_each(|task| out.task(task));
+            out.stuck(spots, &CallOutcome::Blocked, "waits");
+        }
         Problem::Deadlock(spots) => {
             out.say("No thread can go on, and nothing is left to wake one.");
             out.stuck(spots, &CallOutcome::Blocked, "waits");
@@ -223,6 +233,13 @@ impl SummaryWriter<'_> {
             spot.source = spot.source.or_else(|| Option::clone(last.get(&spot.thread)?));
             self.spot(&spot, Styled::new(WRONG, verb));
         }
+    }
+
+    fn task(&mut self, task: &RecordedTask) {
+        let thread = task.root_of.map(|it| format!(" of {}", self.lookup.thread(it)));
+        let who = Styled::new(STRONG, task.title.clone() + &thread.unwrap_or_default());
+        self.document.prose(4, &who.and(PLAIN, " ").and(WRONG, "waits"));
+        task.source.iter().for_each(|source| self.source(6, source));
     }
 
     fn access(&mut self, style: Style, access: &RecordedAccess) {

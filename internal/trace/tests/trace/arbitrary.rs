@@ -84,6 +84,8 @@ fn action() -> BoxedStrategy<StepKind> {
             StepKind::Yield,
             StepKind::Spawn { child },
             StepKind::Join { child },
+            StepKind::Io { text: text.clone(), carries_data: value % 2 == 0 },
+            StepKind::Poll { task: text.clone(), is_put_off: value % 2 == 0 },
             StepKind::Event { text },
         ])
     };
@@ -179,8 +181,11 @@ pub(crate) fn record() -> impl Strategy<Value = Record> {
             core,
         },
     );
-    let note = (select(vec![NoteKind::Note, NoteKind::Hint]), text(), text());
-    let note = note.prop_map(|(kind, text, code)| Note { kind, text, code });
+    let note = (select(vec![NoteKind::Note, NoteKind::Hint]), text(), text(), any::<bool>());
+    let note =
+        note.prop_map(|(kind, text, code, comes_first)| Note { kind, text, code, comes_first });
+    let task = (text(), maybe(thread()), source())
+        .prop_map(|(title, root_of, source)| RecordedTask { title, root_of, source });
     let replay = (maybe(number()), text(), text(), text(), text()).prop_map(
         |(seed, token, command, log, regression)| Reproduction {
             seed,
@@ -205,12 +210,13 @@ pub(crate) fn record() -> impl Strategy<Value = Record> {
     });
     let what =
         (text(), problem(), vec(threads, 0..3), vec(call(), 0..7), maybe(explanation), steps());
-    let rest = (vec(note, 0..3), replay, counts, vec(excerpt, 0..3), text());
-    (what, rest).prop_map(|(what, (notes, replay, counts, excerpts, root))| {
+    let rest = (vec(note, 0..3), replay, counts, vec(excerpt, 0..3), text(), vec(task, 0..2));
+    (what, rest).prop_map(|(what, (notes, replay, counts, excerpts, root, waiting_tasks))| {
         let (test, problem, threads, calls, explanation, steps) = what;
         Record {
             test,
             problem,
+            waiting_tasks,
             threads,
             calls,
             explanation,

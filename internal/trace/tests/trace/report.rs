@@ -56,7 +56,12 @@ fn long_and_wide_values_wrap_in_their_column() {
     record.threads = [(0, "writer"), (1, "reader"), (2, "reader")].map(named).into();
     record.notes = vec![
         Note { text: "Replay is not exact. ".repeat(6), ..Note::default() },
-        Note { kind: NoteKind::Hint, text: "To allow it:".into(), code: ".weak()".into() },
+        Note {
+            comes_first: false,
+            kind: NoteKind::Hint,
+            text: "To allow it:".into(),
+            code: ".weak()".into(),
+        },
     ];
     assert_snapshot!(plain(&record));
 }

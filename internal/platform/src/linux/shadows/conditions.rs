@@ -3,10 +3,10 @@
 //! A managed thread waits on a futex word of ours instead. Every signal, whoever gives it, changes
 //! that word and then goes on to libc, for the waiters that are not ours.
 
-use super::mutexes::{MutexFields, pthread_mutex_lock, pthread_mutex_unlock};
+use super::locks::{self, Layout, MUTEX};
 use super::{enter_from, real, time};
-use crate::{SystemClock, ThreadHooks, Wakeup, read_clock, wake_word};
-use libc::{c_int, pthread_cond_t, pthread_mutex_t, timespec};
+use crate::{ThreadHooks, Wakeup, wake_word};
+use libc::{c_int, c_void, clockid_t, pthread_cond_t, timespec};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
@@ -47,7 +47,7 @@ impl Drop for ConditionWord {
 }
 
 /// `pthread_cond_broadcast` if it is for `ALL`, and otherwise `pthread_cond_signal`.
-pub unsafe extern "C" fn notify<H: ThreadHooks, const ALL: bool>(
+pub unsafe extern "C-unwind" fn notify<H: ThreadHooks, const ALL: bool>(
     condition: *mut pthread_cond_t,
     caller: usize,
 ) -> c_int {
@@ -79,19 +79,36 @@ pub unsafe extern "C" fn notify<H: ThreadHooks, const ALL: bool>(
 }
 
 /// With a null `time`, it stands for `pthread_cond_wait`.
-pub unsafe extern "C" fn pthread_cond_timedwait<H: ThreadHooks>(
+pub unsafe extern "C-unwind" fn pthread_cond_timedwait<H: ThreadHooks>(
     condition: *mut pthread_cond_t,
-    mutex: *mut pthread_mutex_t,
+    mutex: *mut c_void,
     time: *const timespec,
     caller: usize,
 ) -> c_int {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        match wait::<H>(condition, mutex, time.as_ref(), caller) {
-            Some(result) => result,
-            None if time.is_null() => real::pthread_cond_wait(condition, mutex),
-            None => real::pthread_cond_timedwait(condition, mutex, time),
-        }
+        let deadline = time.as_ref().map(|time| (time, time::likely_clock(time)));
+        wait::<H>(condition, mutex, deadline, caller).unwrap_or_else(|| match deadline {
+            Some((time, clock)) => time::wait_for_real::<H, _>(time, Some(clock), |time| {
+                real::pthread_cond_timedwait(condition, mutex, time)
+            }),
+            None => real::pthread_cond_wait(condition, mutex),
+        })
+    }
+}
+
+pub unsafe extern "C-unwind" fn pthread_cond_clockwait<H: ThreadHooks>(
+    condition: *mut pthread_cond_t,
+    mutex: *mut c_void,
+    clock: clockid_t,
+    time: &timespec,
+    caller: usize,
+) -> c_int {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        let real = |time: &timespec| real::pthread_cond_clockwait(condition, mutex, clock, time);
+        wait::<H>(condition, mutex, Some((time, clock)), caller)
+            .unwrap_or_else(|| time::wait_for_real::<H, _>(time, Some(clock), real))
     }
 }
 
@@ -101,15 +118,15 @@ pub unsafe extern "C" fn pthread_cond_timedwait<H: ThreadHooks>(
 /// As for `pthread_cond_wait`.
 unsafe fn wait<H: ThreadHooks>(
     condition: *mut pthread_cond_t,
-    mutex: *mut pthread_mutex_t,
-    time: Option<&timespec>,
+    mutex: *mut c_void,
+    deadline: Option<(&timespec, clockid_t)>,
     caller: usize,
 ) -> Option<c_int> {
     // SAFETY: the caller holds the mutex, so it is initialised.
-    let fields = unsafe { &*mutex.cast::<MutexFields>() };
-    let hooks = enter_from::<H>(caller).filter(|_| !fields.is_shared_with_processes())?;
-    let limit = match time {
-        Some(time) => Some(time::limit(&hooks, time, Some(clock_of(time)))?),
+    let is_shared = unsafe { Layout::Mutex.is_shared_with_processes(mutex) };
+    let hooks = enter_from::<H>(caller).filter(|_| !is_shared)?;
+    let limit = match deadline {
+        Some((time, clock)) => Some(time::limit(&hooks, time, Some(clock))?),
         None => None,
     };
     let kept = ConditionWord::of(condition)?;
@@ -118,7 +135,7 @@ unsafe fn wait<H: ThreadHooks>(
     drop(hooks);
 
     // SAFETY: the caller's promise.
-    let error = unsafe { pthread_mutex_unlock::<H>(mutex, caller) };
+    let error = unsafe { locks::unlock::<H, MUTEX>(mutex, caller) };
     let hooks = H::enter();
     let waiter = hooks.as_ref().filter(|hooks| error == 0 && hooks.reach_futex(address, false));
     let wakeup = waiter.and_then(|hooks| hooks.wait(word, value, limit));
@@ -127,15 +144,8 @@ unsafe fn wait<H: ThreadHooks>(
         return Some(error);
     }
     // SAFETY: as above.
-    Some(match unsafe { pthread_mutex_lock::<H>(mutex, caller) } {
+    Some(match unsafe { locks::lock::<H, MUTEX>(mutex, caller) } {
         0 if wakeup == Some(Wakeup::TimedOut) => libc::ETIMEDOUT,
         result => result,
     })
-}
-
-/// A condition's clock cannot be asked for, but the two that it may be are decades apart.
-fn clock_of(time: &timespec) -> libc::clockid_t {
-    const YEAR: u64 = 365 * 24 * 3600;
-    let is_wall = time.tv_sec as u64 > read_clock(SystemClock::Wall).as_secs().saturating_sub(YEAR);
-    if is_wall { libc::CLOCK_REALTIME } else { libc::CLOCK_MONOTONIC }
 }

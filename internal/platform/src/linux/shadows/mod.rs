@@ -3,13 +3,16 @@
 //! They are weak, so that a program may still bring its own. Each takes the arguments of libc's, with
 //! the same promises, and then its return address. It forwards to the next definition unless user
 //! code called it. Calls from shared libraries are always forwarded: libc may hold its own locks then.
+//! Those that may wait are `C-unwind`, since `pthread_cancel` unwinds a thread through them.
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the lines above say it for all")]
 
 pub mod conditions;
 pub mod heap;
-pub mod mutexes;
+pub mod io;
+pub mod locks;
 mod real;
 pub mod system_calls;
+pub mod thread_locals;
 pub mod threads;
 pub mod time;
 
@@ -19,7 +22,7 @@ use crate::Hooks;
 #[macro_export]
 macro_rules! shadow_libc {
     ($hooks:ty) => {
-        use $crate::linux::shadows::{conditions, heap, mutexes, system_calls, threads, time};
+        use $crate::linux::shadows::{conditions, heap, io, locks, system_calls, thread_locals, threads, time};
         $crate::entry_points! { "threadcheck_shadows", ".weak":
             ["malloc"] "rsi" => heap::malloc::<$hooks>;
             ["calloc"] "rdx" => heap::calloc::<$hooks>;
@@ -29,31 +32,78 @@ macro_rules! shadow_libc {
             // Its seven arguments leave no register, and it needs no return address.
             ["syscall"] "r11" => system_calls::syscall::<$hooks>;
             ["getrandom"] "rcx" => system_calls::getrandom::<$hooks>;
-            ["pthread_mutex_lock"] "rsi" => mutexes::pthread_mutex_lock::<$hooks>;
-            ["pthread_mutex_unlock"] "rsi" => mutexes::pthread_mutex_unlock::<$hooks>;
+            ["pthread_mutex_lock"] "rsi" => locks::lock::<$hooks, { locks::MUTEX }>;
+            ["pthread_mutex_trylock"] "rsi" => locks::try_lock::<$hooks, { locks::MUTEX }>;
+            ["pthread_mutex_timedlock"] "rdx" => locks::lock_until::<$hooks, { locks::MUTEX }>;
+            ["pthread_mutex_clocklock"] "rcx" => locks::lock_on_clock::<$hooks, { locks::MUTEX }>;
+            ["pthread_rwlock_rdlock"] "rsi" => locks::lock::<$hooks, { locks::READ }>;
+            ["pthread_rwlock_tryrdlock"] "rsi" => locks::try_lock::<$hooks, { locks::READ }>;
+            ["pthread_rwlock_timedrdlock"] "rdx" => locks::lock_until::<$hooks, { locks::READ }>;
+            ["pthread_rwlock_clockrdlock"] "rcx" => locks::lock_on_clock::<$hooks, { locks::READ }>;
+            ["pthread_rwlock_wrlock"] "rsi" => locks::lock::<$hooks, { locks::WRITE }>;
+            ["pthread_rwlock_trywrlock"] "rsi" => locks::try_lock::<$hooks, { locks::WRITE }>;
+            ["pthread_rwlock_timedwrlock"] "rdx" => locks::lock_until::<$hooks, { locks::WRITE }>;
+            ["pthread_rwlock_clockwrlock"] "rcx" => locks::lock_on_clock::<$hooks, { locks::WRITE }>;
+            ["sem_wait"] "rsi" => locks::lock::<$hooks, { locks::SEMAPHORE }>;
+            ["sem_trywait"] "rsi" => locks::try_lock::<$hooks, { locks::SEMAPHORE }>;
+            ["sem_timedwait"] "rdx" => locks::lock_until::<$hooks, { locks::SEMAPHORE }>;
+            ["sem_clockwait"] "rcx" => locks::lock_on_clock::<$hooks, { locks::SEMAPHORE }>;
+            ["pthread_mutex_unlock"] "rsi" => locks::unlock::<$hooks, { locks::MUTEX }>;
+            ["pthread_rwlock_unlock"] "rsi" => locks::unlock::<$hooks, { locks::WRITE }>;
+            ["sem_post"] "rsi" => locks::unlock::<$hooks, { locks::SEMAPHORE }>;
             ["pthread_cond_wait"] ("xor edx, edx; ") "rcx" => conditions::pthread_cond_timedwait::<$hooks>;
             ["pthread_cond_timedwait"] "rcx" => conditions::pthread_cond_timedwait::<$hooks>;
+            ["pthread_cond_clockwait"] "r8" => conditions::pthread_cond_clockwait::<$hooks>;
             ["pthread_cond_signal"] "rsi" => conditions::notify::<$hooks, false>;
             ["pthread_cond_broadcast"] "rsi" => conditions::notify::<$hooks, true>;
             ["sched_yield"] "rdi" => threads::sched_yield::<$hooks>;
             ["sched_getcpu"] "rdi" => threads::sched_getcpu::<$hooks>;
             ["pthread_create"] "r8" => threads::pthread_create::<$hooks>;
             ["pthread_join"] "rdx" => threads::pthread_join::<$hooks>;
+            ["pthread_detach"] "rsi" => threads::pthread_detach::<$hooks>;
+            ["pthread_setname_np"] "r11" => threads::pthread_setname_np::<$hooks>;
+            ["sigaltstack"] "r11" => threads::sigaltstack::<$hooks>;
+            ["__cxa_thread_atexit_impl"] "r11" => thread_locals::register_destructor;
+            ["pthread_key_create"] "r11" => thread_locals::pthread_key_create;
+            ["pthread_key_delete"] "r11" => thread_locals::pthread_key_delete;
+            ["gettimeofday"] "rdx" => time::gettimeofday::<$hooks>;
+            ["time"] "rsi" => time::time::<$hooks>;
+            ["timespec_get"] "rdx" => time::timespec_get::<$hooks>;
+            ["usleep"] "rsi" => time::usleep::<$hooks>;
+            ["sleep"] "rsi" => time::sleep_for_seconds::<$hooks>;
             ["clock_gettime"] "rdx" => time::clock_gettime::<$hooks>;
             ["nanosleep"] "rdx" => time::nanosleep::<$hooks>;
             ["clock_nanosleep"] "r8" => time::clock_nanosleep::<$hooks>;
         }
+        $crate::with_known_calls!([$crate::shadow_known_calls] [$hooks]);
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static LOOK_UP_CALLS: extern "C" fn() = io::look_up_all;
     };
+}
+
+/// Whether a return address is in the program itself, and not in a shared library.
+#[inline(always)]
+fn is_in_program(caller: usize) -> bool {
+    unsafe extern "C" {
+        // The linker defines these at either end of the program's code.
+        safe static __ehdr_start: u8;
+        safe static etext: u8;
+    }
+    &raw const __ehdr_start as usize <= caller && caller < &raw const etext as usize
 }
 
 /// Begins a visit for a call from user code in the program itself.
 #[inline(always)]
 fn enter_from<H: Hooks>(caller: usize) -> Option<H> {
-    unsafe extern "C" {
-        // The linker defines these at either end of the program's image.
-        safe static __ehdr_start: u8;
-        safe static etext: u8;
+    if is_in_program(caller) { H::enter() } else { None }
+}
+
+/// Turns a result of the kernel's into one of libc's, with any error in `errno`.
+fn with_errno(result: isize) -> isize {
+    if (-4095..0).contains(&result) {
+        super::kernel::set_errno(-result as libc::c_int);
+        return -1;
     }
-    let program = &raw const __ehdr_start as usize..&raw const etext as usize;
-    if program.start <= caller && caller < program.end { H::enter() } else { None }
+    result
 }

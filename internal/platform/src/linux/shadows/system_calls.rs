@@ -1,13 +1,12 @@
-//! Futexes, on which std and parking_lot wait through `syscall`, and random bytes.
+//! `syscall`, through which std and parking_lot wait on futexes, and random bytes.
 
-use super::{enter_from, time};
+use super::{enter_from, io, time, with_errno};
 use crate::linux::kernel::raw_syscall;
-use crate::linux::std_threads::may_await_stack_table;
-use crate::{ThreadHooks, Wakeup};
-use libc::{c_int, c_long};
+use crate::{IoHooks, ThreadHooks, Wakeup};
+use libc::{c_int, c_long, clockid_t, timespec};
 use std::sync::atomic::AtomicU32;
 
-pub unsafe extern "C" fn syscall<H: ThreadHooks>(
+pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks>(
     number: c_long,
     a: usize,
     b: usize,
@@ -16,48 +15,95 @@ pub unsafe extern "C" fn syscall<H: ThreadHooks>(
     e: usize,
     f: usize,
 ) -> isize {
+    let arguments = [a, b, c, d, e, f];
     // SAFETY: the caller's promises about the arguments are passed on.
-    unsafe { dispatch::<H>(H::enter(), number, [a, b, c, d, e, f]) }
+    with_errno(unsafe {
+        let sleep = |at: usize, clock| match (arguments[at] as *const timespec).as_ref().copied() {
+            Some(time) => time::sleep(H::enter(), &time, clock, |it| {
+                call_with_time(number, arguments, at, it)
+            }),
+            None => raw_syscall(number, arguments),
+        };
+        match number {
+            libc::SYS_futex => futex::<H>(arguments),
+            libc::SYS_getrandom => fill_randomly(H::enter(), arguments),
+            libc::SYS_nanosleep => sleep(0, None),
+            libc::SYS_clock_nanosleep => {
+                sleep(2, (b as c_int & libc::TIMER_ABSTIME != 0).then_some(a as clockid_t))
+            }
+            libc::SYS_clock_gettime if b != 0 => {
+                return time::clock_gettime::<H>(a as clockid_t, b as _, 0) as isize;
+            }
+            libc::SYS_gettimeofday => return time::gettimeofday::<H>(a as _, b as _, 0) as isize,
+            libc::SYS_time => return time::time::<H>(a as _, 0) as isize,
+            _ => io::system_call::<H>(number, arguments),
+        }
+    })
 }
 
-pub unsafe extern "C" fn getrandom<H: ThreadHooks>(
+/// Makes a system call with another time in argument `at`.
+///
+/// # Safety
+/// As for the system call.
+unsafe fn call_with_time(
+    number: c_long,
+    mut arguments: [usize; 6],
+    at: usize,
+    time: &timespec,
+) -> isize {
+    arguments[at] = std::ptr::from_ref(time) as usize;
+    // SAFETY: the caller's promise.
+    unsafe { raw_syscall(number, arguments) }
+}
+
+pub unsafe extern "C-unwind" fn getrandom<H: ThreadHooks>(
     buffer: usize,
     length: usize,
     flags: u32,
     caller: usize,
 ) -> isize {
-    let arguments = [buffer, length, flags as usize, 0, 0, 0];
     // SAFETY: the caller's promise is passed on.
-    unsafe { dispatch(enter_from::<H>(caller), libc::SYS_getrandom, arguments) }
+    with_errno(unsafe {
+        fill_randomly(enter_from::<H>(caller), [buffer, length, flags as usize, 0, 0, 0])
+    })
 }
 
-/// Gives the result as libc does, with any error in `errno`.
-///
+/// # Safety
+/// As for `getrandom`.
+unsafe fn fill_randomly(hooks: Option<impl ThreadHooks>, arguments: [usize; 6]) -> isize {
+    let [buffer, length, ..] = arguments;
+    // SAFETY: the caller's promise, by which the buffer is writable.
+    unsafe {
+        let hooks = hooks.filter(|_| buffer != 0 && length <= isize::MAX as usize);
+        let is_filled = hooks.is_some_and(|it| {
+            it.fill_randomly(std::slice::from_raw_parts_mut(buffer as *mut _, length))
+        });
+        if is_filled { length as isize } else { raw_syscall(libc::SYS_getrandom, arguments) }
+    }
+}
+
 /// # Safety
 /// As for the system call.
-unsafe fn dispatch<H: ThreadHooks>(
-    hooks: Option<H>,
-    number: c_long,
-    arguments: [usize; 6],
-) -> isize {
-    let [buffer, length, ..] = arguments;
-    // SAFETY: the caller's promise, by which a buffer for random bytes is writable. `errno`
-    // is the current thread's.
+unsafe fn futex<H: ThreadHooks>(arguments: [usize; 6]) -> isize {
+    let (operation, timeout) = (arguments[1] as c_int, arguments[3] as *const timespec);
+    let on_wall_clock = operation & libc::FUTEX_CLOCK_REALTIME != 0;
+    // SAFETY: the caller's promise, by which a wait has a `timespec` or null.
     unsafe {
-        let modelled = hooks.and_then(|hooks| match number {
-            libc::SYS_futex => futex(&hooks, arguments),
-            libc::SYS_getrandom if buffer != 0 && length <= isize::MAX as usize => {
-                let buffer = std::slice::from_raw_parts_mut(buffer as *mut _, length);
-                hooks.fill_randomly(buffer).then_some(length as isize)
+        let (time, clock) = match operation & libc::FUTEX_CMD_MASK {
+            libc::FUTEX_WAIT => (timeout.as_ref(), None),
+            libc::FUTEX_WAIT_BITSET if on_wall_clock => {
+                (timeout.as_ref(), Some(libc::CLOCK_REALTIME))
             }
-            _ => None,
-        });
-        let result = modelled.unwrap_or_else(|| raw_syscall(number, arguments));
-        if (-4095..0).contains(&result) {
-            *libc::__errno_location() = -result as i32;
-            return -1;
-        }
-        result
+            libc::FUTEX_WAIT_BITSET => (timeout.as_ref(), Some(libc::CLOCK_MONOTONIC)),
+            _ => (None, None),
+        };
+        let modelled = H::enter().and_then(|hooks| model_futex(&hooks, arguments, time, clock));
+        modelled.unwrap_or_else(|| match time {
+            Some(time) => time::wait_for_real::<H, _>(time, clock, |it| {
+                call_with_time(libc::SYS_futex, arguments, 3, it)
+            }),
+            None => raw_syscall(libc::SYS_futex, arguments),
+        })
     }
 }
 
@@ -65,23 +111,23 @@ unsafe fn dispatch<H: ThreadHooks>(
 ///
 /// # Safety
 /// As for the system call.
-unsafe fn futex(hooks: &impl ThreadHooks, arguments: [usize; 6]) -> Option<isize> {
-    let [address, operation, value, timeout, _, mask] = arguments;
-    let (operation, value) = (operation as c_int, value as u32);
-    let matches_any = mask as u32 == u32::MAX;
-    let on_wall_clock = operation & libc::FUTEX_CLOCK_REALTIME != 0;
-    let clock = match operation & libc::FUTEX_CMD_MASK {
-        libc::FUTEX_WAIT => None,
-        libc::FUTEX_WAIT_BITSET if matches_any && on_wall_clock => Some(libc::CLOCK_REALTIME),
-        libc::FUTEX_WAIT_BITSET if matches_any => Some(libc::CLOCK_MONOTONIC),
+unsafe fn model_futex(
+    hooks: &impl ThreadHooks,
+    arguments: [usize; 6],
+    time: Option<&timespec>,
+    clock: Option<clockid_t>,
+) -> Option<isize> {
+    let [address, operation, value, _, _, mask] = arguments;
+    let (value, matches_any) = (value as u32, mask as u32 == u32::MAX);
+    match operation as c_int & libc::FUTEX_CMD_MASK {
+        libc::FUTEX_WAIT => {}
+        libc::FUTEX_WAIT_BITSET if matches_any => {}
         libc::FUTEX_WAKE => return Some(wake(hooks, arguments)),
         libc::FUTEX_WAKE_BITSET if matches_any => return Some(wake(hooks, arguments)),
         _ => return None,
-    };
-    // SAFETY: the caller gave a `timespec`, or null.
-    let limit = match unsafe { (timeout as *const libc::timespec).as_ref() } {
+    }
+    let limit = match time {
         Some(time) => Some(time::limit(hooks, time, clock)?),
-        None if hooks.is_spawned() && may_await_stack_table(address, value) => return None,
         None => None,
     };
     if address == 0 || address % 4 != 0 || !hooks.reach_futex(address, false) {

@@ -1,10 +1,51 @@
 //! Threads that user code starts, joins and yields.
+//!
+//! To start and end an OS thread takes ten times as long as a short test. So one that has run a thread
+//! of std's stays for the next, with its [thread-locals](super::thread_locals) made new. We know that
+//! std only ever joins or detaches its threads. Any other thread has an OS thread to itself.
 
-use super::enter_from;
 use super::real::{self, Routine};
-use crate::ThreadHooks;
-use libc::{c_int, c_void, pthread_attr_t, pthread_t};
+use super::time::LEAD;
+use super::{enter_from, thread_locals};
+use crate::{Afterlife, ThreadHooks, ThreadRequest};
+use libc::{c_char, c_int, c_void, pthread_attr_t, pthread_t, stack_t};
+use std::cell::Cell;
+use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
+use std::time::Duration;
+
+/// How std starts its threads.
+struct StdThreads {
+    routine: usize,
+    /// Whether each asks for its signal stack just before it comes to user code. Until then it may
+    /// hold std's lock on a table of stacks. If it were preempted there, no carrier or watchdog could
+    /// start, and the threads of other tests would seem to be deadlocked.
+    ask_for_signal_stack: bool,
+}
+
+static STD_THREADS: OnceLock<StdThreads> = OnceLock::new();
+
+thread_local! {
+    static LAST_ROUTINE: Cell<usize> = const { Cell::new(0) };
+    /// Whether the thread is one of std's, and has yet to ask for its signal stack.
+    static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Starts a thread of std's, to see how that goes.
+pub(in crate::linux) fn study_std_threads() {
+    let has_signal_stack = || {
+        let mut stack = stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
+        // SAFETY: with no new stack, the call only fills in `stack`.
+        unsafe { real::sigaltstack(null(), &raw mut stack) };
+        stack.ss_flags & libc::SS_DISABLE == 0
+    };
+    if let Ok(Ok(ask_for_signal_stack)) =
+        std::thread::Builder::new().spawn(has_signal_stack).map(|it| it.join())
+    {
+        STD_THREADS
+            .get_or_init(|| StdThreads { routine: LAST_ROUTINE.get(), ask_for_signal_stack });
+    }
+}
 
 pub extern "C" fn sched_yield<H: ThreadHooks>(caller: usize) -> c_int {
     enter_from::<H>(caller).map_or_else(crate::yield_now, |hooks| hooks.yield_now());
@@ -23,8 +64,8 @@ pub extern "C" fn sched_getcpu<H: ThreadHooks>(caller: usize) -> c_int {
 struct NewThread<H: ThreadHooks> {
     /// `None` for a thread that is left to the kernel.
     child: Option<H::Child>,
-    routine: Routine,
-    argument: *mut c_void,
+    request: ThreadRequest,
+    lead: Duration,
 }
 
 pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
@@ -37,37 +78,150 @@ pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
     // SAFETY: the caller's promise is passed on.
     let create =
         |routine, argument| unsafe { real::pthread_create(handle, attributes, routine, argument) };
-    let Some(hooks) = enter_from::<H>(caller) else { return create(routine, argument) };
-    let mut error = 0;
-    hooks.spawn(|child| {
-        let new = Box::into_raw(Box::new(NewThread::<H> { child, routine, argument }));
-        error = create(start::<H>, new.cast());
+    let (hooks, lead) = (enter_from::<H>(caller), LEAD.get());
+    if hooks.is_none() && lead.is_zero() {
+        LAST_ROUTINE.set(routine as usize);
+        return create(routine, argument);
+    }
+    let (mut stack_size, mut error) = (0, 0);
+    let is_reusable = STD_THREADS.get().is_some_and(|it| it.routine == routine as usize)
+        // SAFETY: std gives attributes that are initialised.
+        && unsafe { libc::pthread_attr_getstacksize(attributes, &raw mut stack_size) } == 0;
+    let reusable_stack = is_reusable.then_some(stack_size);
+    let request =
+        ThreadRequest { routine: routine as usize, argument: argument as usize, reusable_stack };
+    let mut start = |child: Option<H::Child>| {
+        let body = if is_reusable && child.is_some() { serve::<H> } else { run_once::<H> };
+        let new = Box::into_raw(Box::new(NewThread::<H> { child, request, lead }));
+        error = create(body, new.cast());
         if error != 0 {
             // SAFETY: no thread was started, so the box is still ours.
             drop(unsafe { Box::from_raw(new) });
         }
         // SAFETY: if `pthread_create` succeeded, it wrote the handle.
         (error == 0).then(|| unsafe { *handle } as usize)
+    };
+    let started = match hooks {
+        Some(hooks) => hooks.spawn(request, start),
+        None => start(None),
+    };
+    // SAFETY: the caller gave a place for the handle. Where the new thread may have used it, it is right.
+    started.inspect(|&it| unsafe {
+        (*handle != it as pthread_t).then(|| handle.write(it as pthread_t));
     });
     error
 }
 
-unsafe extern "C" fn start<H: ThreadHooks>(new: *mut c_void) -> *mut c_void {
-    // SAFETY: `pthread_create` passed this box to this thread alone, and only `finish` frees it.
-    let NewThread::<H> { child, routine, argument } = unsafe { &*new.cast() };
-    // With the name that it inherits, it would pass for a runtime's own thread.
-    // SAFETY: the name ends with a zero.
-    unsafe { libc::prctl(libc::PR_SET_NAME, c"spawned".as_ptr()) };
-    // SAFETY: the key holds the box until `finish`. The last call is the one that the user asked for.
+/// # Safety
+/// The request must come from `pthread_create`, and be run once.
+unsafe fn run(request: ThreadRequest) -> *mut c_void {
+    // SAFETY: the caller's promise.
     unsafe {
-        libc::pthread_setspecific(finish_key::<H>(), new);
-        child.as_ref().inspect(|child| H::start(child));
-        routine(*argument)
+        std::mem::transmute::<usize, Routine>(request.routine)(request.argument as *mut c_void)
     }
 }
 
-/// glibc runs the destructors of keys after those of Rust's thread-locals, which are thus scheduled.
-/// A program has one `H`, since two could not both define `pthread_create`.
+/// With the name that it inherits, a new thread would pass for a runtime's own.
+fn drop_name() {
+    // SAFETY: the name ends with a zero.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"spawned".as_ptr()) };
+}
+
+/// Runs one thread of std's after another.
+unsafe extern "C-unwind" fn serve<H: ThreadHooks>(new: *mut c_void) -> *mut c_void {
+    const SIGNAL_STACK: usize = 1 << 16;
+    // SAFETY: `pthread_create` passed this box to this thread alone.
+    let new = unsafe { Box::from_raw(new.cast::<NewThread<H>>()) };
+    let (child, mut request) = (new.child.as_ref().expect("it is managed"), new.request);
+    let waits_for_std = STD_THREADS.get().is_some_and(|it| it.ask_for_signal_stack);
+    drop_name();
+    // SAFETY: the signal stack is taken away before it is freed. `child` outlives each thread, and each
+    // request is run once. Between two, this frame is the only one, and uses no thread-local.
+    unsafe {
+        let mut stack = stack_t {
+            ss_sp: real::malloc(SIGNAL_STACK).cast(),
+            ss_flags: 0,
+            ss_size: SIGNAL_STACK,
+        };
+        real::sigaltstack(&raw const stack, null_mut());
+        let is_joinable = loop {
+            thread_locals::keep_destructors();
+            H::start(child);
+            if waits_for_std {
+                IS_STARTING.set(true)
+            } else {
+                H::enter_user_code()
+            }
+            run(request);
+            thread_locals::run_destructors();
+            let afterlife = H::finish(child);
+            // The hooks may have used an allocator that has thread-locals.
+            thread_locals::run_destructors();
+            match afterlife {
+                Afterlife::Run(next) => request = next,
+                Afterlife::End { is_joinable } => break is_joinable,
+            }
+            thread_locals::reset();
+        };
+        stack.ss_flags = libc::SS_DISABLE;
+        real::sigaltstack(&raw const stack, null_mut());
+        real::free(stack.ss_sp.cast());
+        if !is_joinable {
+            real::pthread_detach(libc::pthread_self());
+        }
+    }
+    null_mut()
+}
+
+/// A thread that is told that it has a signal stack makes none, and so needs no lock as it ends.
+pub unsafe extern "C" fn sigaltstack<H: ThreadHooks>(
+    new: *const stack_t,
+    old: *mut stack_t,
+) -> c_int {
+    // SAFETY: the caller's promise is passed on. std asks with a place for the answer.
+    unsafe {
+        if !IS_STARTING.replace(false) {
+            return real::sigaltstack(new, old);
+        }
+        (*old).ss_flags = 0;
+    }
+    H::enter_user_code();
+    0
+}
+
+/// A thread that names itself would name whichever OS thread carries it.
+pub unsafe extern "C" fn pthread_setname_np<H: ThreadHooks>(
+    thread: pthread_t,
+    name: *const c_char,
+) -> c_int {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        if thread == libc::pthread_self() && H::is_carried() {
+            0
+        } else {
+            real::pthread_setname_np(thread, name)
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn run_once<H: ThreadHooks>(new: *mut c_void) -> *mut c_void {
+    // SAFETY: `pthread_create` passed this box to this thread alone, and only `finish` frees it.
+    let NewThread::<H> { child, request, lead } = unsafe { &*new.cast() };
+    drop_name();
+    LEAD.set(*lead);
+    // SAFETY: the key holds the box until `finish`. The last call is the one that the user asked for.
+    unsafe {
+        libc::pthread_setspecific(finish_key::<H>(), new);
+        if let Some(child) = child {
+            H::start(child);
+            H::enter_user_code();
+        }
+        run(*request)
+    }
+}
+
+/// glibc runs the destructors of keys after those of Rust's thread-locals, which are thus scheduled,
+/// and also after `pthread_exit`. A program has one `H`, since two could not both define `pthread_create`.
 fn finish_key<H: ThreadHooks>() -> libc::pthread_key_t {
     static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
     *KEY.get_or_init(|| {
@@ -81,20 +235,33 @@ fn finish_key<H: ThreadHooks>() -> libc::pthread_key_t {
 
 unsafe extern "C" fn finish<H: ThreadHooks>(new: *mut c_void) {
     let new = new.cast::<NewThread<H>>();
-    // SAFETY: `start` put this box in the key, and glibc calls a destructor once, as the thread ends.
+    // SAFETY: `run_once` put this box in the key, and glibc calls a destructor once, as the thread ends.
     // Hooks refer to the child until it has finished, and only then is it freed.
     unsafe {
-        (*new).child.as_ref().inspect(|child| H::finish(child));
+        (*new).child.as_ref().map(|child| H::finish(child));
         drop(Box::from_raw(new));
     }
 }
 
-pub unsafe extern "C" fn pthread_join<H: ThreadHooks>(
+pub unsafe extern "C-unwind" fn pthread_join<H: ThreadHooks>(
     handle: pthread_t,
     result: *mut *mut c_void,
     caller: usize,
 ) -> c_int {
+    // SAFETY: the caller's promise is passed on, by which `result` is null or a place for a pointer.
+    unsafe {
+        let join = || real::pthread_join(handle, result);
+        let Some(hooks) = enter_from::<H>(caller) else { return join() };
+        hooks.join(handle as usize, join).unwrap_or_else(|| {
+            // That is what std's threads return.
+            (!result.is_null()).then(|| result.write(null_mut()));
+            0
+        })
+    }
+}
+
+pub unsafe extern "C" fn pthread_detach<H: ThreadHooks>(handle: pthread_t, caller: usize) -> c_int {
+    let is_done = enter_from::<H>(caller).is_some_and(|hooks| hooks.detach(handle as usize));
     // SAFETY: the caller's promise is passed on.
-    let join = || unsafe { real::pthread_join(handle, result) };
-    enter_from::<H>(caller).map_or_else(join, |hooks| hooks.join(handle as usize, join))
+    if is_done { 0 } else { unsafe { real::pthread_detach(handle) } }
 }
