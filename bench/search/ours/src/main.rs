@@ -1,5 +1,6 @@
-//! `ours rate WORKLOAD FRONT SEED EXECUTIONS`, `ours growth THREADS CALLS SEED`, `ours list`, and
-//! `ours find BUG SETTING SEED SECONDS`. Each prints lines of `name=value` fields.
+//! `ours rate WORKLOAD FRONT SEED EXECUTIONS`, `ours growth THREADS CALLS SEED`, `ours list`,
+//! `ours spawn PROGRAM SEED EXECUTIONS` and `ours find BUG SETTING SEED SECONDS`.
+//! Each prints lines of `name=value` fields.
 
 mod find;
 mod hard;
@@ -7,7 +8,7 @@ mod rate;
 
 mod sync {
     pub use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-    pub use std::{sync::Mutex, thread::yield_now};
+    pub use std::{sync::Mutex, thread::spawn, thread::yield_now, thread_local};
 }
 #[path = "../../subjects/mod.rs"]
 mod subjects;
@@ -21,6 +22,9 @@ fn main() {
         }
         ["growth", threads, calls, seed] => {
             rate::growth(number(threads) as usize, number(calls) as usize, number(seed))
+        }
+        ["spawn", program, seed, executions] => {
+            rate::spawning(program, number(seed), number(executions))
         }
         ["path"] => println!("{}", std::env::current_exe().expect("it has one").display()),
         ["list"] => find::list(),

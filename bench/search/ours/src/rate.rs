@@ -1,6 +1,7 @@
 //! Judged executions a second, and how many of them are distinct schedules.
 
 use crate::subjects::rate::{Counter, LockedList, SCENARIOS, TreiberStack, distinct_share};
+use crate::subjects::spawning;
 use cpu_time::ProcessTime;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
@@ -95,6 +96,10 @@ pub fn measure(workload: &str, front: &str, seed: u64, executions: u64) {
     print(|| search::<false>(workload, front, seed, executions));
     search::<true>(workload, front, seed, executions).expect("the structure is correct");
     println!("distinct_share={}", distinct_share());
+}
+
+pub fn spawning(program: &str, seed: u64, executions: u64) {
+    print(|| lin::explore(spawning::named(program)).seed(seed).schedules(executions).run());
 }
 
 pub fn growth(threads: usize, calls: usize, seed: u64) {

@@ -1,5 +1,5 @@
-//! `peers rate TOOL WORKLOAD SEED EXECUTIONS` and `peers hard STRATEGY BUG SEED SECONDS`.
-//! Each prints one line of `name=value` fields.
+//! `peers rate TOOL WORKLOAD SEED EXECUTIONS`, `peers spawn PROGRAM SEED EXECUTIONS` and
+//! `peers hard STRATEGY BUG SEED SECONDS`. Each prints one line of `name=value` fields.
 
 mod hard;
 mod rate;
@@ -10,7 +10,7 @@ macro_rules! subjects_for {
         pub mod sync {
             #[allow(unused_imports)]
             pub use $tool::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-            pub use $tool::{sync::Mutex, thread::spawn, thread::yield_now};
+            pub use $tool::{sync::Mutex, thread::spawn, thread::yield_now, thread_local};
         }
         #[path = "../../subjects/mod.rs"]
         #[allow(clippy::duplicate_mod)]
@@ -42,11 +42,12 @@ fn main() {
         ["rate", tool, workload, seed, executions] => {
             rate::measure(tool, workload, number(seed), number(executions))
         }
+        ["spawn", program, seed, executions] => {
+            rate::spawning(program, number(seed), number(executions))
+        }
         ["hard", strategy, bug, seed, seconds] => {
             hard::measure(strategy, bug, number(seed), number(seconds))
         }
-        _ => panic!(
-            "usage: peers rate TOOL WORKLOAD SEED EXECUTIONS | hard STRATEGY BUG SEED SECONDS"
-        ),
+        _ => panic!("usage: see the top of main.rs"),
     }
 }

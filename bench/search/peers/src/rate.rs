@@ -1,10 +1,12 @@
-//! Distinct schedules a second of three fixed scenarios. Nothing is judged.
+//! Distinct schedules a second of three fixed scenarios, and the rate of spawning. Nothing is judged.
 
 use crate::on;
 use cpu_time::ProcessTime;
 use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
 use std::sync::Arc;
 use std::time::Duration;
+
+const HOUR: Duration = Duration::from_secs(3600);
 
 macro_rules! workload {
     ($tool:ident, $name:expr) => {{
@@ -56,7 +58,6 @@ pub fn run_shuttle(
 
 /// Gives the share of new schedules, if it counts them.
 fn execute<const COUNTS: bool>(tool: &str, name: &str, seed: u64, executions: usize) -> f64 {
-    const HOUR: Duration = Duration::from_secs(3600);
     match tool {
         "shuttle-random" => {
             run_shuttle(
@@ -95,4 +96,10 @@ pub fn measure(tool: &str, name: &str, seed: u64, executions: u64) {
     let cpu = cpu.elapsed().as_secs_f64();
     let share = execute::<true>(tool, name, seed, executions as usize);
     println!("executions={executions} cpu={cpu} distinct_share={share}");
+}
+
+pub fn spawning(program: &str, seed: u64, executions: u64) {
+    let (cpu, program) = (ProcessTime::now(), on::shuttle::subjects::spawning::named(program));
+    run_shuttle(RandomScheduler::new_from_seed(seed, executions as usize), HOUR, program);
+    println!("executions={executions} cpu={}", cpu.elapsed().as_secs_f64());
 }

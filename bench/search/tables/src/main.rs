@@ -5,12 +5,14 @@ mod builds;
 mod programs;
 mod rates;
 mod samples;
+mod whole_programs;
 
 use programs::Profile;
 use std::process::ExitCode;
 
-const TABLES: [(&str, fn()); 8] = [
+const TABLES: [(&str, fn()); 9] = [
     ("rates", rates::beside_peers),
+    ("programs", whole_programs::rates),
     ("growth", rates::growth),
     ("known", || bugs::by_default("known", Profile::Debug)),
     ("known-release", || bugs::by_default("known", Profile::Release)),

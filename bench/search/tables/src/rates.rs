@@ -4,11 +4,11 @@ use crate::programs::{Build, Profile, Program};
 use crate::samples::{Sample, figure, header, median, middle, over_seeds, row};
 
 const WORKLOADS: [&str; 3] = ["fetch_add", "mutex", "stack"];
-const SEEDS: u64 = 11;
+pub const SEEDS: u64 = 11;
 const PEERS: [&str; 4] = ["shuttle-random", "shuttle-pct", "loom", "threads"];
 const FRONTS: [&str; 3] = ["lin", "stm", "unjudged"];
 
-fn per_cpu_second(sample: &Sample) -> f64 {
+pub fn per_cpu_second(sample: &Sample) -> f64 {
     sample.get("executions") / sample.get("cpu")
 }
 
