@@ -30,6 +30,7 @@ mod no_false_alarm;
 mod queues;
 mod slab;
 mod tokio;
+mod tokio_pool;
 
 /// The number in an environment variable, or `default` if it is not set.
 fn amount(variable: &str, default: u64) -> u64 {

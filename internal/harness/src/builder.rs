@@ -12,6 +12,19 @@ macro_rules! shared_builder {
             $crate::scenario_settings!();
             search_settings!();
 
+            /// Gives each execution a tokio runtime of its own, so that the constructor, the calls
+            /// and the destructors can use `tokio::spawn`, timers and I/O. It needs the feature
+            /// `tokio`.
+            ///
+            /// The runtime has one worker, which is scheduled like the threads that make the calls.
+            /// Its tasks run until they all wait before invariants are checked, and after each call
+            /// of Lin's specification.
+            #[cfg(feature = "tokio")]
+            pub fn tokio(mut self) -> Self {
+                self.definition.use_tokio();
+                self
+            }
+
             fn settings(&mut self) -> &mut Settings {
                 &mut self.definition.search_settings
             }

@@ -19,6 +19,8 @@ mod record;
 mod scenario;
 mod shrink;
 mod stored;
+#[cfg(feature = "tokio")]
+mod tokio_runtime;
 mod tracked;
 mod workload;
 

@@ -126,6 +126,11 @@ impl Workload for Scenarios {
 }
 
 fn check_for_loom(test: &Definition, threads: usize) -> Result<(), Mistake> {
+    if test.subject.start_tasks.is_some() {
+        return Err(mistake!(
+            "`Engine::Loom` cannot run a tokio runtime, whose types are not loom's"
+        ));
+    }
     if let Some(operation) = test.operations.iter().find(|it| it.behaviour.wait != Wait::Briefly) {
         return Err(mistake!(
             "`Engine::Loom` cannot run `{}`, which is blocking, async or obstruction-free: loom \

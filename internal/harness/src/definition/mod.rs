@@ -19,7 +19,7 @@ pub use operation::{HandleUse, Operation};
 pub use pattern::Pattern;
 pub use settings::{MAX_CALLS, MAX_THREADS};
 pub use subject::HandleSource;
-pub(crate) use subject::{SentHandle, Subject};
+pub(crate) use subject::{SentHandle, Subject, TaskRuntime};
 pub use written::Scenario;
 
 use flow::ValueKind;
@@ -74,7 +74,13 @@ impl Definition {
     }
 
     fn new(origin: Origin, construct: Construct, reference: Reference) -> Self {
-        let subject = Subject { construct, invariants: Vec::new(), unblock: None, cleanup: None };
+        let subject = Subject {
+            construct,
+            invariants: Vec::new(),
+            unblock: None,
+            cleanup: None,
+            start_tasks: None,
+        };
         Self {
             search_settings: Settings::default(),
             settings: ScenarioSettings::default(),

@@ -22,6 +22,18 @@ pub struct Subject {
     pub unblock: Option<StructureHook>,
     /// It runs just before the structure is dropped.
     pub cleanup: Option<StructureHook>,
+    /// Starts the async runtime of one execution, if the structure needs one.
+    pub(crate) start_tasks: Option<fn() -> Arc<dyn TaskRuntime>>,
+}
+
+/// An async runtime, which runs the structure's tasks on a thread of its own.
+pub(crate) trait TaskRuntime: Send + Sync {
+    /// Runs `code` where it can spawn tasks and make timers.
+    fn within(&self, code: &mut dyn FnMut());
+    /// Waits until no task is ready to run.
+    fn settle(&self);
+    /// Drops the tasks, and joins the runtime's threads.
+    fn shut_down(&self);
 }
 
 /// Where the threads of a role get their handles.

@@ -3,7 +3,7 @@
 use super::phases::{Part, Work};
 use super::program::{PreparedCall, Program};
 use crate::call::{CallLog, Invocation};
-use crate::definition::{HandleSource, SentHandle};
+use crate::definition::{HandleSource, SentHandle, TaskRuntime};
 use crate::erased::access::Inputs;
 use crate::erased::{Answer, GuardCell, Structure};
 use crate::scenario::Label;
@@ -22,6 +22,7 @@ pub(super) struct ExecutionState {
     pub program: Arc<Program>,
     pub log: CallLog,
     pub structure: Mutex<Option<Structure>>,
+    pub tasks: Mutex<Option<Arc<dyn TaskRuntime>>>,
     /// The panics that count as results, each with its call.
     pub panics: Mutex<Vec<(usize, Panic)>>,
     /// For each thread, its end of the pair and its part in the phase, until it takes them.
@@ -35,10 +36,17 @@ impl ExecutionState {
             program: Arc::clone(program),
             log: CallLog::new(program.all_calls.len(), observer),
             structure: Mutex::default(),
+            tasks: Mutex::default(),
             panics: Mutex::default(),
             ends: Mutex::default(),
             parts: Mutex::default(),
         }
+    }
+
+    /// The async runtime in whose context this work is done.
+    fn context_of(&self, work: Work) -> Option<Arc<dyn TaskRuntime>> {
+        let has_context = self.program.has_tasks() && work != Work::StopTasks;
+        has_context.then(|| self.tasks.lock().clone()).flatten()
     }
 
     pub(super) fn run_phase(self: &Arc<Self>, runtime: &mut Runtime, phase: &[Part]) -> Ending {
@@ -68,7 +76,12 @@ impl Job for ExecutionState {
         let part = self.parts.lock()[thread.index()].take().expect("the thread is in the phase");
         let values = if keeps { VALUES.take() } else { ManuallyDrop::default() };
         let mut interpreter = Interpreter::new(self, thread, values);
-        part.iter().for_each(|&work| interpreter.perform(work));
+        for &work in part.iter() {
+            match self.context_of(work) {
+                Some(tasks) => tasks.within(&mut || interpreter.perform(work)),
+                None => interpreter.perform(work),
+            }
+        }
         if keeps {
             VALUES.set(interpreter.values);
         }
@@ -97,12 +110,15 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn perform(&mut self, work: Work) {
         match work {
+            Work::StartTasks => self.start_tasks(),
             Work::Construct => self.construct(),
             Work::Open(role) => self.open(role),
             Work::Call(call) => self.call(call),
             Work::Close => self.close(),
             Work::CheckInvariants => self.check_invariants(),
             Work::Dispose => self.dispose(),
+            Work::Settle => self.settle(),
+            Work::StopTasks => self.stop_tasks(),
             Work::CancelFutures => {
                 let signals = std::mem::take(&mut *self.state.log.signals.lock());
                 self.run(Label::RELEASE, &mut || signals.iter().for_each(|it| it.notify()));
@@ -119,6 +135,24 @@ impl<'a> Interpreter<'a> {
     /// Runs user code that is not a call.
     fn run(&self, label: Label, code: &mut dyn FnMut()) {
         self.observer.run(Activity { thread: self.thread, label: label.0 }, code);
+    }
+
+    fn start_tasks(&self) {
+        let (start, mut tasks) = (self.state.program.subject.start_tasks, None);
+        self.run(Label::CONSTRUCT, &mut || tasks = start.map(|start| start()));
+        *self.state.tasks.lock() = tasks;
+    }
+
+    fn settle(&self) {
+        let tasks = self.state.tasks.lock().clone();
+        if let Some(tasks) = tasks.filter(|_| !self.observer.is_stopping()) {
+            self.run(Label::SETTLE, &mut || tasks.settle());
+        }
+    }
+
+    fn stop_tasks(&self) {
+        let mut tasks = self.state.tasks.lock().take();
+        self.run(Label::STOP_TASKS, &mut || tasks.take().iter().for_each(|it| it.shut_down()));
     }
 
     fn construct(&mut self) {

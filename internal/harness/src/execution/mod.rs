@@ -123,10 +123,11 @@ impl Executor {
     }
 
     /// An abandoned thread may wake and go on, so it keeps the state, and the structure is leaked.
+    /// So is an async runtime that still runs, since dropping it would wait for its threads.
     fn abandon_state(&mut self) {
-        let ExecutionState { program, log, structure, .. } = &*self.state;
+        let ExecutionState { program, log, structure, tasks, .. } = &*self.state;
         log.observer.stop();
-        std::mem::forget(structure.lock().take());
+        std::mem::forget((structure.lock().take(), tasks.lock().take()));
         self.state = Arc::new(ExecutionState::new(program, log.observer.renewed()));
     }
 }

@@ -8,6 +8,8 @@ use threadcheck_runtime::ThreadId;
 /// One thing for one thread to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Work {
+    /// Start the async runtime.
+    StartTasks,
     Construct,
     /// Get the handle of this role.
     Open(usize),
@@ -17,6 +19,10 @@ pub(super) enum Work {
     CheckInvariants,
     /// Clean up, and drop the structure.
     Dispose,
+    /// Wait until no task is ready to run.
+    Settle,
+    /// Shut the async runtime down.
+    StopTasks,
     /// Drop the futures that are pending.
     CancelFutures,
     /// Run the user's hook for blocked calls.
@@ -28,7 +34,8 @@ pub(super) enum Work {
 pub(crate) enum Callers {
     /// The threads that the scenario gives them to.
     OwnThreads,
-    /// The first thread, in one phase. No call may wait, and no thread have a handle or guards.
+    /// The first thread, in one phase. No call may wait, no thread have a handle or guards, and
+    /// there may be no tasks.
     OneThread,
 }
 
@@ -53,7 +60,7 @@ impl Phases {
         phases.tear_down(program, !program.subject.invariants.is_empty())
     }
 
-    /// The calls of `order`, one at a time.
+    /// The calls of `order`, one at a time. What a call leaves to tasks is done before the next.
     pub(super) fn serial(program: &Program, order: &[usize], callers: Callers) -> Self {
         let mut phases = Self::set_up(program);
         if callers == Callers::OneThread {
@@ -61,16 +68,20 @@ impl Phases {
             phases.part_of(0).extend(calls.chain([Work::Dispose]));
             return phases;
         }
+        phases.then_for_tasks(program, 0, Work::Settle);
         for &call in order {
             // A phase lasts until the calls that this one woke have finished too.
             phases.begin_if(program.is_open_ended);
-            phases.then(program.calls()[call].thread, Work::Call(call));
+            let thread = program.calls()[call].thread;
+            phases.then(thread, Work::Call(call));
+            phases.then_for_tasks(program, thread, Work::Settle);
         }
         phases.tear_down(program, false)
     }
 
     fn set_up(program: &Program) -> Self {
         let mut phases = Self(vec![Vec::new()]);
+        phases.then_for_tasks(program, 0, Work::StartTasks);
         phases.then(0, Work::Construct);
         for thread in program.threads_with_values() {
             phases.then(thread, Work::Open(program.scenario.roles[thread]));
@@ -85,10 +96,18 @@ impl Phases {
             self.then(thread, Work::Close);
         }
         if checks_invariants {
+            self.then_for_tasks(program, 0, Work::Settle);
             self.then(0, Work::CheckInvariants);
         }
         self.then(0, Work::Dispose);
+        self.then_for_tasks(program, 0, Work::StopTasks);
         self
+    }
+
+    fn then_for_tasks(&mut self, program: &Program, thread: usize, work: Work) {
+        if program.has_tasks() {
+            self.then(thread, work);
+        }
     }
 
     fn begin_if(&mut self, is_wanted: bool) {

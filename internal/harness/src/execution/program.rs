@@ -99,6 +99,11 @@ impl Program {
         &self.all_calls[..self.scenario.calls.len()]
     }
 
+    /// Whether each execution has an async runtime.
+    pub(crate) fn has_tasks(&self) -> bool {
+        self.subject.start_tasks.is_some()
+    }
+
     /// The threads that get a handle at the start, and drop it and their guards at the end.
     pub(super) fn threads_with_values(&self) -> Range<usize> {
         0..if self.has_thread_values { self.threads() } else { 0 }

@@ -41,10 +41,15 @@ impl Release<'_> {
             self.close_idle()?;
         }
         self.call_helpers()?;
-        if self.is_stuck() {
-            return None;
+        let is_released = !self.is_stuck();
+        if is_released {
+            self.on(ThreadId::new(0), &[Work::Dispose])?;
         }
-        self.on(ThreadId::new(0), &[Work::Dispose])
+        // Even if threads are left stuck, the runtime's own need not be.
+        if self.state.program.has_tasks() {
+            self.on_spare(&[Work::StopTasks])?;
+        }
+        is_released.then_some(())
     }
 
     fn is_stuck(&self) -> bool {

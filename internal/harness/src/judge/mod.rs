@@ -51,6 +51,7 @@ impl<'a> Judge<'a> {
             || matches!(test.reference, Reference::Model(_))
             || program.has_thread_values
             || program.is_open_ended
+            || program.has_tasks()
             || test.roles.len() > 1
             || test.operations.iter().any(|operation| operation.one_thread);
         let callers = if needs_own_threads { Callers::OwnThreads } else { Callers::OneThread };

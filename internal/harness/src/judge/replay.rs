@@ -109,7 +109,8 @@ impl<'a> Trie<'a> {
         runtime: &mut Runtime,
     ) -> Result<bool, Mistake> {
         // The first is replayed all the same, to see that the structure agrees with itself.
-        let is_serial_run = self.plan.seed > 0 && history.is_serial();
+        // A task may overlap the calls, though they do not overlap each other.
+        let is_serial_run = self.plan.seed > 0 && history.is_serial() && !self.program.has_tasks();
         let (mut node, mut replays) = (ROOT, Replays::new(runtime, order, 1));
         for &call in order {
             let answer = history.calls[call].answer;

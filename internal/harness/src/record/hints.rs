@@ -101,3 +101,11 @@ pub(super) fn about_waiting(evidence: &Evidence<'_>) -> Option<Note> {
     let text = format!("If `{name}` is meant to wait for another call, say so after declaring it:");
     Some(Note::hint(text, ".blocking()"))
 }
+
+/// tokio panics in these words when it is used outside a runtime.
+pub(super) fn about_tokio(evidence: &Evidence<'_>) -> Option<Note> {
+    let Some(Defect::Panic(_, panic)) = evidence.defect else { return None };
+    let lacks_runtime = panic.message.contains("must be called from the context of a Tokio 1.x");
+    let text = "To give the structure a runtime, turn on threadcheck's feature `tokio`, and add:";
+    (lacks_runtime && !evidence.program.has_tasks()).then(|| Note::hint(text, ".tokio()"))
+}

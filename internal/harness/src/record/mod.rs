@@ -59,6 +59,7 @@ impl Evidence<'_> {
             Some(RecordedCall { id, phase, thread, text, outcome, ..RecordedCall::default() })
         }));
         record.notes.extend(hints::about_waiting(self));
+        record.notes.extend(hints::about_tokio(self));
     }
 
     fn unfinished(&self) -> CallOutcome {

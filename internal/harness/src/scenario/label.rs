@@ -14,6 +14,8 @@ impl Label {
     pub(crate) const DISPOSE: Self = Self(4);
     /// Anything done to free blocked threads.
     pub(crate) const RELEASE: Self = Self(5);
+    pub(crate) const SETTLE: Self = Self(6);
+    pub(crate) const STOP_TASKS: Self = Self(7);
     const FIRST_CALL: u32 = 8;
 
     pub(crate) fn of_call(id: CallId) -> Self {
@@ -33,6 +35,8 @@ impl Label {
             Self::CLOSE => (Phase::Teardown, "dropping a handle or guard"),
             Self::INVARIANTS => (Phase::Teardown, "checking an invariant"),
             Self::DISPOSE => (Phase::Teardown, "dropping the structure"),
+            Self::SETTLE => (Phase::Teardown, "waiting for the tasks to come to rest"),
+            Self::STOP_TASKS => (Phase::Teardown, "shutting down the runtime"),
             _ => return None,
         })
     }
