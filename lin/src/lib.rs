@@ -22,9 +22,10 @@
 //! assert_eq!(failure.kind(), FailureKind::NotLinearizable);
 //! ```
 //!
-//! Under `cargo test`, threads switch between calls and where they allocate or block, and a share
-//! of the executions is truly parallel. Under `cargo threadcheck test` they switch at every atomic
-//! operation too. Start at [`Test`]; for a test that spawns its own threads, see [`explore`].
+//! Under `cargo test`, threads switch between calls and where they allocate, block or do I/O, and a
+//! share of the executions is truly parallel. Under `cargo threadcheck test` they switch at every
+//! atomic operation too. Start at [`Test`]; for a test that spawns its own threads or tasks, as one
+//! of a tokio service does, see [`explore`].
 //!
 //! Lin cannot see a bug that the structure has on one thread as well. `threadcheck-stm`, which
 //! compares with a model, can.

@@ -16,10 +16,10 @@
 //!     .check();
 //! ```
 //!
-//! Under `cargo test`, threads switch between calls and where they allocate or block, and a share
-//! of the executions is truly parallel. Under `cargo threadcheck test` they switch at every atomic
-//! operation too. Start at [`Test`]; [`models`] has ready models, and [`choose`] makes a model
-//! nondeterministic. With `.threads(1)` this is an ordinary state-machine test.
+//! Under `cargo test`, threads switch between calls and where they allocate, block or do I/O, and a
+//! share of the executions is truly parallel. Under `cargo threadcheck test` they switch at every
+//! atomic operation too. Start at [`Test`]; [`models`] has ready models, and [`choose`] makes a
+//! model nondeterministic. With `.threads(1)` this is an ordinary state-machine test.
 #![forbid(unsafe_code)]
 
 mod conditions;

@@ -4,10 +4,11 @@
 //! `threadcheck-stm`.
 //!
 //! A [`Runtime`] owns a pool of threads. While one of them is inside [`UserCode`], the platform
-//! catches its allocations, its blocking and, in an instrumented build, its memory accesses, and calls
-//! a *hook*. A hook asks the scheduler who runs next, has a *carrier* make the switch, and reports
-//! what the thread then does as an event. One thread has the *turn* at a time. The thread that owns
-//! the runtime, the *controller*, gets the turn whenever no other can use it.
+//! catches its allocations, its blocking, its input and output, its readings of the clock and, in an
+//! instrumented build, its memory accesses and the polls of its tasks. For each it calls a *hook*.
+//! A hook asks the scheduler who runs next, has a *carrier* make the switch, and reports what the
+//! thread then does as an event. One thread has the *turn* at a time. The thread that owns the
+//! runtime, the *controller*, gets the turn whenever no other can use it.
 
 mod capabilities;
 mod carrier;

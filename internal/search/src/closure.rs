@@ -19,10 +19,16 @@ const ACTIVITY: Activity = Activity { thread: ThreadId::new(0), label: 8 };
 /// What every closure's token has in version 1. No scenario's is likely to.
 const CHECKSUM_IN_VERSION_1: u64 = 464;
 
-/// Runs an ordinary test, which spawns threads and asserts, under many schedules.
+/// Runs an ordinary test, which spawns threads or tasks and asserts, under many schedules.
 ///
 /// `explore(|| { … });` checks at once. To change a setting or get the result, go on as with any
 /// other test: `explore(|| { … }).seed(1).check()`.
+///
+/// The closure may build an async runtime or a pool, and use timers, sockets and files. Time is
+/// virtual. Such a test usually wants [`timeouts`](Exploration::timeouts),
+/// [`allow_caught_panics`](Exploration::allow_caught_panics) and
+/// [`reorder_tasks`](Exploration::reorder_tasks). Statics keep their values from one execution to the
+/// next.
 ///
 /// Threads that the closure spawns are scheduled only on Linux with glibc. Elsewhere they run
 /// freely, as under the stress engine.
