@@ -111,15 +111,28 @@ fn advance(vectors: &mut Vec<iovec>, mut bytes: usize) {
     });
 }
 
-/// Writes what fits into a pipe that is ready, and leaves whole what the kernel would.
+/// Writes what fits into a pipe or the like, and leaves whole what the kernel would.
 fn write_some(descriptor: Descriptor, vectors: &[iovec]) -> isize {
+    const NO_OFFSET: usize = usize::MAX;
+    // A pipe that is not ready may still have room in its last page, which only a write can tell.
+    let (number, flags) = (descriptor.number as usize, libc::RWF_NOWAIT as usize);
+    let arguments = [number, vectors.as_ptr() as usize, vectors.len(), NO_OFFSET, 0, flags];
+    // SAFETY: the kernel only reads, and checks the addresses.
+    let result = unsafe { raw_syscall(libc::SYS_pwritev2, arguments) };
+    // Named pipes, event descriptors and older kernels refuse the flag.
+    if ![libc::EOPNOTSUPP, libc::ENOSYS].contains(&(-result as c_int)) {
+        return result;
+    }
+    if !descriptor.is_ready_for(POLLOUT) {
+        return WOULD_BLOCK;
+    }
     let mut room = libc::PIPE_BUF;
     let part = Vec::from_iter(vectors.iter().map(|&vector| {
         let iov_len = vector.iov_len.min(room);
         room -= iov_len;
         iovec { iov_len, ..vector }
     }));
-    let arguments = [descriptor.number as usize, part.as_ptr() as usize, part.len(), 0, 0, 0];
+    let arguments = [number, part.as_ptr() as usize, part.len(), 0, 0, 0];
     // SAFETY: the kernel only reads, and checks the addresses.
     unsafe { raw_syscall(libc::SYS_writev, arguments) }
 }
@@ -159,7 +172,7 @@ pub(super) fn send<H: IoHooks>(
         let result = match is_socket {
             // SAFETY: the kernel only reads, and checks the addresses.
             true => unsafe { raw_syscall(libc::SYS_sendmsg, arguments) },
-            false => descriptor.is_ready_for(POLLOUT).then(|| write_some(descriptor, &vectors))?,
+            false => write_some(descriptor, &vectors),
         };
         if result < 0 {
             return (result != WOULD_BLOCK).then_some(result);
