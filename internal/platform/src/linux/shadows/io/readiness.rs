@@ -40,10 +40,18 @@ fn wait_for_any<H: IoHooks>(
         prepare();
         Some(call.make_with(at, no_time)).filter(|&result| result != 0)
     };
+    let now = || call.with_objects(|_, now| now);
+    let end = time.filter(|_| form == TimeForm::Timeval).and_then(|it| now()?.checked_add(it));
     let result =
         call.keep_trying(&IoWait { requests, probe: None }, time, attempt).or_on_timeout(0);
     if result.is_none() {
         prepare();
+    }
+    // `select` gives back the time that is left, and a loop around it may count on that.
+    if let Some(left) = end.and_then(|end| Some(end.saturating_sub(now()?))) {
+        let left = timeval { tv_sec: left.as_secs() as _, tv_usec: left.subsec_micros().into() };
+        // SAFETY: see `Call::new`.
+        unsafe { (given as *mut timeval).write(left) };
     }
     result
 }
