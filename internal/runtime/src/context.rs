@@ -276,7 +276,7 @@ impl Turn<'_> {
         }
         self.state.points.plain += u64::from(matches!(point.kind, PointKind::Plain));
         if self.state.plan.record {
-            self.state.recorder.note_preemption(self.me.id());
+            self.state.recorder.note_preemption(self.me.place());
         }
         self.pass(next)
     }

@@ -45,8 +45,13 @@ extern "C" fn threadcheck_preemption() {
 }
 
 impl StepRecorder {
-    pub(crate) fn note_preemption(&mut self, thread: ThreadId) {
-        self.preempted.insert(thread);
+    pub(crate) fn note_preemption(&mut self, place: Place) {
+        // A trace shows a preemption after the thread's last step. One that was spawned or kept may have none.
+        if !self.steps.iter().rev().any(|it| it.step.thread == place.thread) {
+            let (action, resource) = (Action::Call, Resource::None);
+            self.push(place, Recorded::Event { action, resource, value: None }, None);
+        }
+        self.preempted.insert(place.thread);
         threadcheck_preemption();
     }
 
