@@ -15,18 +15,23 @@ pub(super) fn thread(thread: ThreadId) -> trace::ThreadNumber {
 
 /// One for each recorded step, so that indices carry over.
 pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::Step> {
-    let mut sources: HashMap<(StackId, bool), trace::OptionalLine> = HashMap::new();
+    let mut sources: HashMap<(StackId, bool, bool), trace::OptionalLine> = HashMap::new();
+    let has_tasks = outcome.steps.iter().any(|it| matches!(it.content, Recorded::Poll { .. }));
     let convert = |step: &RecordedStep| {
         // Where the user's code waits says more than a line deep inside a lock.
         let waits =
             step.action() == Some(Action::Wait) || matches!(step.content, Recorded::Io { .. });
+        // So does the line at which a task uses a lock or a channel.
+        let synchronises = has_tasks && matches!(step.action(), Some(Action::Atomic { .. }));
         let source = step.stack.and_then(|stack| {
             let resolve = || {
                 let frames = runtime.frames(stack);
-                let own = frames.iter().find(|frame| waits && !is_downloaded(&frame.file));
+                let mut callers =
+                    frames.iter().take_while(|it| waits || synchronises && !is_executor(it));
+                let own = callers.find(|frame| !is_downloaded(&frame.file));
                 own.or(frames.first()).cloned().map(line)
             };
-            sources.entry((stack, waits)).or_insert_with(resolve).clone()
+            sources.entry((stack, waits, synchronises)).or_insert_with(resolve).clone()
         });
         let (action, address, size) = match step.content {
             Recorded::Event { action: what, resource, value } => {
@@ -55,6 +60,13 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
     let mut steps: Vec<_> = outcome.steps.iter().map(convert).collect();
     mark_stale_reads(outcome, &mut steps);
     steps
+}
+
+/// Whether a frame is of the code that schedules tasks, whose callers are not the task's.
+fn is_executor(frame: &Frame) -> bool {
+    let file = frame.file.replace('\\', "/");
+    let folders = ["/src/runtime/", "/async-executor-", "/async-task-"];
+    is_downloaded(&file) && folders.iter().any(|folder| file.contains(folder))
 }
 
 /// The tasks that wait, each with the last line of the user's that it came to.

@@ -3,15 +3,17 @@
 //! Only the order of conflicting steps, which touch the same memory while one of them writes, can
 //! change what a program does. That is the dependence relation of partial-order reduction, and it
 //! gives each step its first rank. The corrections that follow are our own rules of thumb: the
-//! standard library's bookkeeping and repeated reads go down, while the two sides of a preemption,
-//! the last steps of a stuck thread and the accesses that the problem names go up. Ranks only
-//! choose what a report shows. No verdict depends on them.
+//! standard library's bookkeeping, an async program's dependencies and repeated reads go down, while
+//! the two sides of a preemption, the last steps of a stuck thread and the accesses that the problem
+//! names go up. Ranks only choose what a report shows. No verdict depends on them.
 
 use super::memory::{Blocks, SharingLevel, sharing};
 use crate::lookup::Lookup;
 use crate::record::*;
+use crate::sources::short_path;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem::discriminant;
+use std::sync::Arc;
 
 /// From least to most telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +56,9 @@ pub(super) fn ranks(lookup: &Lookup<'_>, blocks: &Blocks<'_>) -> Vec<Relevance> 
     let mut ranks: Vec<Relevance> = steps.iter().zip(sharing).map(rank).collect();
     demote_the_standard_library(steps, &mut ranks);
     promote_around_preemptions(steps, &mut ranks);
+    if is_async_program(lookup.record) {
+        demote_dependencies(steps, &mut ranks);
+    }
     demote_repeated_reads(steps, &mut ranks);
     for access in lookup.record.problem.accesses() {
         if let Some(at) = find(steps, access) {
@@ -99,6 +104,23 @@ fn demote_the_standard_library(steps: &[Step], ranks: &mut [Relevance]) {
     let has_lines = steps.iter().any(|step| step.source.is_some());
     for (step, rank) in steps.iter().zip(ranks).filter(|(_, rank)| **rank < Relevance::Notable) {
         if line(step).map_or(has_lines, |line| lines.contains(&line)) {
+            *rank = Relevance::Private.min(*rank);
+        }
+    }
+}
+
+/// Whether it is a closure that runs tasks.
+pub(super) fn is_async_program(record: &Record) -> bool {
+    record.calls.is_empty()
+        && record.steps.iter().any(|it| matches!(it.action, StepKind::Poll { .. }))
+}
+
+/// A runtime and the libraries on it take hundreds of steps for each of the program's own.
+fn demote_dependencies(steps: &[Step], ranks: &mut [Relevance]) {
+    let is_foreign = |line: &Arc<SourceLine>| short_path(&line.file, "") != line.file;
+    for (step, rank) in steps.iter().zip(ranks).filter(|(_, rank)| **rank < Relevance::Anomaly) {
+        let is_logged = matches!(step.action, StepKind::Event { .. });
+        if !is_logged && step.source.as_ref().is_some_and(is_foreign) {
             *rank = Relevance::Private.min(*rank);
         }
     }

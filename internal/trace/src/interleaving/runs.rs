@@ -1,11 +1,11 @@
 //! Cuts the steps into runs without a switch, and chooses the runs that are worth showing.
 //!
-//! A brief interleaving drops the runs of calls that ran alone and ended well. It replaces three or
-//! more consecutive runs that do nothing new by their number. Of what is left it keeps the start,
-//! the end, and between them the runs that bear on the failure, so its length has a bound that
-//! does not depend on the number of steps.
+//! A brief interleaving drops the runs of calls that ran alone and ended well, and those in which
+//! only an async runtime works. It replaces three or more consecutive runs that do nothing new by
+//! their number. Of what is left it keeps the start, the end, and between them the runs that bear on
+//! the failure, so its length has a bound that does not depend on the number of steps.
 
-use super::relevance::Relevance;
+use super::relevance::{Relevance, is_async_program};
 use crate::lookup::Lookup;
 use crate::{CallOutcome, Phase, Problem, Step, StepKind};
 use std::collections::{BTreeMap, HashSet};
@@ -56,6 +56,13 @@ pub(super) fn choose(
     let steps = &lookup.record.steps;
     let is_livelock = matches!(lookup.record.problem, Problem::Livelock(_));
     let top_rank = |run: &StepRun| ranks[run.steps.clone()].iter().copied().max();
+    let is_async = is_async_program(lookup.record);
+    // Among tasks, only the program's own accesses have such a rank.
+    let conflicts = |run: &StepRun| {
+        let conflicts =
+            |at: usize| ranks[at] >= Relevance::ConflictingPlain && steps[at].action.is_access();
+        is_async && run.steps.clone().any(conflicts)
+    };
     let mut seen = HashSet::new();
     // The runs that matter, each with whether it does anything new.
     let mut marked = Vec::new();
@@ -67,7 +74,8 @@ pub(super) fn choose(
         let is_whole = !run.continued && run.resumes.is_none();
         let went_well = call.is_none_or(|it| is_whole && it.has_returned() && !lookup.blames(it));
         let logs = own.iter().any(|step| matches!(step.action, StepKind::Event { .. }));
-        if is_alone && went_well && !is_faulty && !logs {
+        let is_runtimes = is_async && top_rank(&run) < Some(Relevance::SharedPlain);
+        if is_runtimes || is_alone && went_well && !is_faulty && !logs {
             continue;
         }
         let spins = call.map_or(is_livelock, |call| call.outcome == CallOutcome::Running);
@@ -86,7 +94,7 @@ pub(super) fn choose(
             _ => groups.extend(alike.iter().map(|(run, _)| RunGroup::Shown(run.clone()))),
         }
     }
-    skip_the_middle(groups, top_rank)
+    skip_the_middle(groups, |run| top_rank(run).max(conflicts(run).then_some(Relevance::Anomaly)))
 }
 
 fn skip_the_middle(
