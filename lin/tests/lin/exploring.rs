@@ -1,9 +1,8 @@
 //! Plain closures.
 
 use crate::counter::{atomic_add, racy_add};
-use crate::panic_of;
+use crate::{output_when_alone, panic_of};
 use std::hint::black_box;
-use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::thread;
@@ -64,12 +63,8 @@ fn a_deadlock_between_spawned_threads_is_found() {
 /// schedule is exact only in a process of its own.
 #[test]
 fn a_race_after_many_steps_is_found_traced_and_replayed() {
-    const VARIABLE: &str = "RUNS_ALONE";
-    if std::env::var_os(VARIABLE).is_none() {
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args([thread::current().name().unwrap(), "--exact"]).env(VARIABLE, "1");
-        let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
-        return assert!(output.contains("ok. 1 passed"), "{output}");
+    if output_when_alone().is_some() {
+        return;
     }
     let test = |add| {
         let work = || (0..10_000).for_each(|number| drop(black_box(Box::new(number))));

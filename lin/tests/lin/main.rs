@@ -14,6 +14,8 @@ mod flowing;
 mod handles;
 mod large_scenarios;
 mod mistakes;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod programs;
 mod replaying;
 mod shrinking;
 mod spurious_exchange;
@@ -45,4 +47,19 @@ fn panic_of<T>(test: impl FnOnce() -> T) -> String {
 /// The report on one line, so that wrapping does not matter.
 fn prose(failure: &threadcheck_lin::Failure) -> String {
     failure.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Runs the current test in a process of its own, where it must pass, and gives what it showed on
+/// standard error. In that process, gives `None`.
+fn output_when_alone() -> Option<String> {
+    const VARIABLE: &str = "RUNS_ALONE";
+    if std::env::var_os(VARIABLE).is_some() {
+        return None;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact"]).env(VARIABLE, "1");
+    let output = command.env_remove("RUST_TEST_NOCAPTURE").output().unwrap();
+    let [results, errors] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert!(results.contains("ok. 1 passed"), "{results}{errors}");
+    Some(errors)
 }

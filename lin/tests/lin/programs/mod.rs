@@ -1,0 +1,51 @@
+//! What whole programs need of the system: clocks, descriptors, processes and many threads.
+
+mod c_locks;
+mod clocks;
+mod descriptors;
+mod loops;
+mod passes;
+mod peers;
+mod premises;
+mod threads;
+
+use std::time::Duration;
+use threadcheck_lin::{Engine, Exploration, FailureKind, Report, Timeouts, explore};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// A search that is the same every time, in which timers fire only if no thread can run.
+fn program(body: impl Fn() + Send + Sync + 'static) -> Exploration {
+    explore(body).seed(1).engine(Engine::Scheduled).timeouts(Timeouts::WhenIdle)
+}
+
+#[track_caller]
+fn passes(test: Exploration, schedules: u64) -> Report {
+    let report = test.schedules(schedules).run().unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(report.executions(), schedules, "{report}");
+    report
+}
+
+/// Gives the report, on one line.
+#[track_caller]
+fn fails(test: Exploration, kind: FailureKind, message: &str) -> String {
+    let failure = test.schedules(2_000).expect_failure();
+    let report = crate::prose(&failure);
+    assert!(failure.kind() == kind && report.contains(message), "{failure}");
+    report
+}
+
+fn timespec(time: Duration) -> libc::timespec {
+    libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() }
+}
+
+fn read_clock(clock: libc::clockid_t) -> Duration {
+    let mut time = timespec(Duration::ZERO);
+    // SAFETY: the call writes one `timespec`.
+    assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0);
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn in_an_hour(clock: libc::clockid_t) -> libc::timespec {
+    timespec(read_clock(clock) + HOUR)
+}
