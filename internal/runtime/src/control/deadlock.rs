@@ -136,8 +136,9 @@ fn skip_to_deadline(state: &mut RunState) -> bool {
     threads.next_to_time_out().inspect(|&next| threads.time_out(next)).is_some()
 }
 
-/// No thread is enabled. Gives `None` once there is reason to look again.
-pub(super) fn when_idle(me: &ThreadContext) -> Option<Ending> {
+/// No thread is enabled. Gives `None` once there is reason to look again. `waited_in_vain` is the real
+/// time that this phase has spent on help that did not come.
+pub(super) fn when_idle(me: &ThreadContext, waited_in_vain: &mut Duration) -> Option<Ending> {
     let mut state = me.lock();
     // This has the kernel deliver what it holds back.
     state.objects.is_data_in_flight();
@@ -156,18 +157,20 @@ pub(super) fn when_idle(me: &ThreadContext) -> Option<Ending> {
     if is_last_resort {
         state.scheduler.threads.end_postponement();
     }
-    let wait = wait_for_help(&mut state);
+    let wait = wait_for_help(&mut state, *waited_in_vain);
     if wait != WaitForHelp::default() {
         drop(state);
+        let began = Instant::now();
         if wait.wait(me) {
             return None;
         }
+        *waited_in_vain += began.elapsed();
         state = me.lock();
     }
     (!state.heartbeat.has_timed_out && !skip_to_deadline(&mut state)).then_some(Ending::Blocked)
 }
 
-fn wait_for_help(state: &mut RunState) -> WaitForHelp {
+fn wait_for_help(state: &mut RunState, waited_in_vain: Duration) -> WaitForHelp {
     if state.is_draining {
         return WaitForHelp::default();
     }
@@ -176,7 +179,9 @@ fn wait_for_help(state: &mut RunState) -> WaitForHelp {
     let awaits_input = !io_waits::waiters(threads).is_empty();
     let (limit, for_peers) = match threads.next_to_time_out() {
         Some(next) => {
-            let limit = threads.time_left(next).min(state.plan.timeout / 2);
+            // Many deadlines must no more make the execution time out than one may.
+            let most = (state.plan.timeout / 2).saturating_sub(waited_in_vain);
+            let limit = threads.time_left(next).min(most);
             (limit, if has_peer { limit } else { Duration::ZERO })
         }
         None if state.severity().is_verdict() && awaits_input => {

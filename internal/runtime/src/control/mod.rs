@@ -19,6 +19,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 use threadcheck_platform as platform;
 use threadcheck_scheduler::{Completeness, Ending, Reach, ScheduleWatcher, ThreadId, ThreadSet};
 use worker::Pool;
@@ -324,7 +325,7 @@ fn release_together(shared: &Shared, state: &mut RunState, mut threads: ThreadSe
 
 /// Keeps the turn moving until the phase ends.
 fn drive(Turn { me, mut state }: Turn<'_>) -> (Ending, Locked<'_, RunState>) {
-    let mut suspected_livelock = None;
+    let (mut suspected_livelock, mut waited_in_vain) = (None, Duration::ZERO);
     loop {
         let ending;
         if is_finished(&mut state) {
@@ -346,7 +347,7 @@ fn drive(Turn { me, mut state }: Turn<'_>) -> (Ending, Locked<'_, RunState>) {
             state = me.lock();
         } else if state.scheduler.threads.enabled().is_empty() {
             drop(state);
-            ending = deadlock::when_idle(me);
+            ending = deadlock::when_idle(me, &mut waited_in_vain);
             state = me.lock();
         } else {
             let next = state.scheduler.pick_first();

@@ -54,6 +54,17 @@ fn a_timeout_around_a_child_that_hangs_does_fire() {
     passes(test, 3);
 }
 
+#[test]
+fn sleeps_beside_an_idle_child_do_not_add_up_to_a_timeout() {
+    let test = program(|| {
+        let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        (0..10).for_each(|_| thread::sleep(HOUR));
+        // Once `wait` has closed its input, the child ends.
+        assert!(child.wait().unwrap().success());
+    });
+    passes(test.timeout(Duration::from_secs(4)), 1);
+}
+
 /// Starts a server that greets each client after a delay.
 fn slow_server() -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
