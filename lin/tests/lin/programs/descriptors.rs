@@ -118,6 +118,18 @@ fn a_lock_on_a_file_blocks() {
     passes(test(libc::LOCK_EX), 100);
 }
 
+#[test]
+fn a_search_may_make_more_connections_than_there_are_ports() {
+    let test = program(|| {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        for _ in 0..10 {
+            drop(TcpStream::connect(listener.local_addr().unwrap()).unwrap());
+            assert_eq!(listener.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
+        }
+    });
+    passes(test, 4_000);
+}
+
 /// A connection that lingers keeps its port for a minute, so a long search would use them all up.
 #[test]
 fn connections_do_not_linger_after_their_execution() {
