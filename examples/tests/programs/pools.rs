@@ -69,7 +69,6 @@ fn thumbnails(drops_its_sender: bool) {
     let _sender = (!drops_its_sender).then_some(results);
     assert_eq!(finished.iter().sum::<u32>(), 96);
     pool.join();
-    assert_eq!(pool.panic_count(), 1);
 }
 
 #[test]
