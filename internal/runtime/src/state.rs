@@ -60,6 +60,12 @@ impl OutsideHelp {
         self.executions < self.expected_until
     }
 
+    /// A phase has waited for so long, and met no such thread. Each millisecond counts as an execution
+    /// without one, or else a brush with another test would slow down a thousand.
+    pub(crate) fn note_wait_in_vain(&mut self, time: Duration) {
+        self.expected_until = self.expected_until.saturating_sub(time.as_millis() as u64);
+    }
+
     /// The first executions show whether timed waits are for such a thread.
     fn is_ruled_out(&self) -> bool {
         const FIRST_EXECUTIONS: u64 = 8;

@@ -357,6 +357,9 @@ fn drive(Turn { me, mut state }: Turn<'_>) -> (Ending, Locked<'_, RunState>) {
         }
         if let Some(ending) = ending {
             state.heartbeat.is_in_phase = false;
+            if !state.participants.has_outside_thread {
+                state.outside_help.note_wait_in_vain(waited_in_vain);
+            }
             return (ending, state);
         }
     }
