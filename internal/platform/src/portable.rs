@@ -215,3 +215,37 @@ impl WeakExchange {
 
     pub unsafe fn fail(self) {}
 }
+
+pub fn fix_heap() {}
+
+/// No program is started in a way that would need it.
+#[macro_export]
+macro_rules! before_main {
+    ($function:path) => {
+        const _: fn() = $function;
+    };
+}
+
+pub fn linked_probe() -> bool {
+    false
+}
+
+pub enum TestThread {}
+
+impl TestThread {
+    pub fn stack_size(&self) -> usize {
+        match *self {}
+    }
+
+    pub fn run(self) {}
+}
+
+pub fn intercept_next_thread(_handler: fn(TestThread) -> Option<TestThread>) {}
+
+pub fn spawn_bare_thread(_stack_size: usize, _body: Box<dyn FnOnce() + Send>) {
+    unreachable!("no thread is intercepted")
+}
+
+pub fn await_exit(_resume: impl FnOnce()) -> i32 {
+    unreachable!("no thread is intercepted")
+}

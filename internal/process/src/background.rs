@@ -1,6 +1,6 @@
 //! Programs that run apart from our terminal.
 
-use crate::tail::OutputTail;
+use crate::tail::{BYTES_KEPT, OutputTail};
 use std::io::{self, PipeReader};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread::{self, JoinHandle};
@@ -16,9 +16,14 @@ pub struct BackgroundProcess {
 impl BackgroundProcess {
     /// Starts a program with no input. Only the end of its output is kept.
     pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_keeping(command, BYTES_KEPT)
+    }
+
+    /// The same, with so many bytes of that.
+    pub fn spawn_keeping(command: Command, bytes: usize) -> io::Result<Self> {
         let (tree, mut reader) = spawn_piped(command)?;
         let output = thread::spawn(move || {
-            let mut tail = OutputTail::default();
+            let mut tail = OutputTail::keeping(bytes);
             while tail.read_from(&mut reader) {}
             tail
         });

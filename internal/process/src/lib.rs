@@ -9,6 +9,7 @@
 #![forbid(unsafe_code)]
 
 mod background;
+mod exclusion;
 pub mod exit;
 pub mod foreground;
 pub mod interrupt;
@@ -17,8 +18,10 @@ mod tail;
 mod worker;
 
 pub use background::BackgroundProcess;
+pub use exclusion::Exclusion;
 pub use tail::mark_output;
 pub use threadcheck_platform::process::{
-    CrashHandler, link_program, on_crash, this_program, write_raw,
+    CrashHandler, Fork, fix_addresses, link_program, on_crash, take_variable, this_program,
+    write_raw,
 };
 pub use worker::{ParentProcess, WorkerProcess};

@@ -5,24 +5,34 @@ use std::io::Read;
 use threadcheck_platform::process::write_raw;
 
 const MARK: &[u8] = b"\0threadcheck: forget the output so far\0";
-const BYTES_KEPT: usize = 4096;
+pub(crate) const BYTES_KEPT: usize = 4096;
 
 /// Makes the parent forget what this process has printed so far.
 pub fn mark_output() {
     write_raw(MARK);
 }
 
-#[derive(Default)]
 pub(crate) struct OutputTail {
+    bytes_kept: usize,
     bytes: Vec<u8>,
     is_cut: bool,
 }
 
+impl Default for OutputTail {
+    fn default() -> Self {
+        Self::keeping(BYTES_KEPT)
+    }
+}
+
 impl OutputTail {
+    pub(crate) fn keeping(bytes_kept: usize) -> Self {
+        Self { bytes_kept, bytes: Vec::new(), is_cut: false }
+    }
+
     /// Reads once, and says whether there may be more.
     pub(crate) fn read_from(&mut self, source: &mut impl Read) -> bool {
         let is_open = pipe::read_some(source, &mut self.bytes);
-        let excess = self.bytes.len().saturating_sub(BYTES_KEPT);
+        let excess = self.bytes.len().saturating_sub(self.bytes_kept);
         self.bytes.drain(..excess);
         self.is_cut |= excess > 0;
         is_open

@@ -27,13 +27,25 @@ pub struct Capabilities {
     pub blocking: bool,
     /// Atomic operations and plain accesses.
     pub atomics: bool,
+    /// How far std's count of panics is from a static of ours, if it can be seen.
+    pub panic_count: Option<usize>,
+}
+
+static FOUND: OnceLock<Capabilities> = OnceLock::new();
+
+impl Capabilities {
+    /// Takes these for this process's own. They must have been found in the same program.
+    pub fn assume(self) {
+        FOUND.get_or_init(|| self);
+        let address = self.panic_count.map(|it| it.wrapping_add(PANIC_COUNT.as_ptr() as usize));
+        PANIC_COUNT.store(address.unwrap_or(0), Relaxed);
+    }
 }
 
 /// What this program can see. `probe` must be compiled in the user's crate, and only call
 /// [`std::thread::panicking`], which is one atomic load. The answer is worked out once. An error
 /// says why a run would see less than its user expects.
 pub fn capabilities(probe: fn() -> bool) -> Result<Capabilities, String> {
-    static FOUND: OnceLock<Capabilities> = OnceLock::new();
     let protocol = std::env::var_os(PROTOCOL_VARIABLE);
     let carrier = carrier::variable().filter(|name| name != "baton" && name != "borrowed");
     Err(match (protocol, carrier) {
@@ -53,7 +65,10 @@ pub fn capabilities(probe: fn() -> bool) -> Result<Capabilities, String> {
         }
         _ => match *FOUND.get_or_init(|| look(probe)) {
             Capabilities { atomics: false, .. } if IS_INSTRUMENTED => HOOKS_ARE_SILENT.to_owned(),
-            found => return Ok(found),
+            found => {
+                found.assume();
+                return Ok(found);
+            }
         },
     })
 }
@@ -80,7 +95,12 @@ fn look(probe: fn() -> bool) -> Capabilities {
         Recorded::Event { action: Action::Atomic { .. }, resource, .. } => resource.address(),
         _ => None,
     });
-    PANIC_COUNT.store(panic_count.unwrap_or(0), Relaxed);
+    let panic_count = panic_count.map(|it| it.wrapping_sub(PANIC_COUNT.as_ptr() as usize));
     let PointCounts { allocations, blocking, atomics, .. } = outcome.points;
-    Capabilities { allocations: allocations > 0, blocking: blocking > 0, atomics: atomics > 0 }
+    Capabilities {
+        allocations: allocations > 0,
+        blocking: blocking > 0,
+        atomics: atomics > 0,
+        panic_count,
+    }
 }

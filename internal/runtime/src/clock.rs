@@ -26,6 +26,22 @@ pub(crate) fn real_time() -> Duration {
     platform::read_clock(SystemClock::Monotonic)
 }
 
+/// Readings of the two clocks, in whole seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields' names say it all")]
+pub struct ClockOrigin {
+    pub monotonic: u64,
+    pub wall: u64,
+}
+
+impl ClockOrigin {
+    /// The next that are not in the past, since the program may have read the real clocks already.
+    pub fn upcoming() -> Self {
+        let next = |clock| platform::read_clock(clock).as_secs() + 1;
+        Self { monotonic: next(SystemClock::Monotonic), wall: next(SystemClock::Wall) }
+    }
+}
+
 pub(crate) struct VirtualClock {
     distances: [Duration; 3],
     /// The virtual time at which the execution began.
@@ -62,6 +78,14 @@ impl VirtualClock {
         (self.began, self.has_been_read, self.has_left_gap) = (threads.now(), false, false);
         self.has_deadlines = false;
         self.lead = if is_parallel { self.lead_of(threads) } else { Duration::ZERO };
+    }
+
+    /// The seed gives the fraction of a second, since programs draw random numbers from it.
+    pub(crate) fn start_at(&mut self, threads: &mut Threads, origin: ClockOrigin, seed: u64) {
+        let wall = Duration::from_secs(origin.wall.saturating_sub(origin.monotonic));
+        threads.advance_to(Duration::new(origin.monotonic, (seed % 1_000_000_000) as u32));
+        self.distances = [Duration::ZERO, wall, Duration::ZERO];
+        (self.began, self.has_been_read) = (threads.now(), true);
     }
 
     pub(crate) fn end_execution(&mut self, threads: &Threads, is_parallel: bool) {

@@ -39,7 +39,7 @@ impl Exemption {
 #[derive(Default)]
 pub(crate) struct Exemptions {
     places: Vec<Exemption>,
-    suspects: HashSet<Site>,
+    pub(crate) suspects: HashSet<Site>,
     /// Whether each stack that has been looked up is exempt.
     pub(crate) known: HashMap<StackId, bool>,
 }

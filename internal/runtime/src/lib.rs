@@ -16,6 +16,7 @@ mod clock;
 mod context;
 mod control;
 mod exemptions;
+mod experience;
 mod futexes;
 mod handles;
 mod hooks;
@@ -25,6 +26,7 @@ mod livelock;
 mod lock;
 mod memory;
 mod outcome;
+mod outside_help;
 mod panics;
 mod plan;
 mod quarantine;
@@ -35,8 +37,10 @@ mod tasks;
 mod thread_table;
 
 pub use capabilities::{Capabilities, capabilities};
+pub use clock::ClockOrigin;
 pub use control::Runtime;
 pub use exemptions::Exemption;
+pub use experience::Experience;
 pub use hooks::{
     Allocator, OwnCode, Signal, UserCode, begin_call, catch_up, choose, end_call, note, yield_point,
 };
@@ -44,15 +48,19 @@ pub use outcome::{
     DataRace, Finding, HeapMisuse, Outcome, Panic, Participants, PointCounts, Premises,
     RacingAccess, Recorded, RecordedStep, WaitingTask,
 };
+pub use outside_help::OutsideHelp;
 pub use panics::{Catcher, catch_panic};
 pub use plan::{
     Carrier, Job, MAX_POOLED, Memory, Patience, Plan, Policy, Timeouts, Wait, is_spawned,
 };
 pub use source::{Frame, StackId, is_downloaded};
 pub use tasks::unhooked_runtimes;
-pub use threadcheck_platform::are_descriptors_scarce;
+pub use threadcheck_platform::{
+    CATCHES_CALLS, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,
+    intercept_next_thread, linked_probe,
+};
 pub use threadcheck_scheduler::{
-    Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, MAX_THREADS, Pick, Place,
-    RandomStrategy, Reach, Resource, Rng, Schedule, ScheduleDecision, Table, ThreadId, ThreadSet,
-    Variation, blend,
+    Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, Lessons, MAX_THREADS, Pick,
+    Place, RandomStrategy, Reach, Resource, Rng, Schedule, ScheduleDecision, Table, ThreadId,
+    ThreadSet, Variation, blend,
 };

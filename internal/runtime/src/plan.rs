@@ -1,5 +1,6 @@
 //! What the caller asks of an execution.
 
+use crate::clock::ClockOrigin;
 use std::time::Duration;
 use threadcheck_scheduler::{RandomStrategy, Schedule, ThreadId};
 
@@ -44,6 +45,9 @@ pub struct Plan<'a> {
     pub timeout: Duration,
     /// When a wait may time out.
     pub timeouts: Timeouts,
+    /// What the clocks read at first, if that is not to depend on real time. It suits only the first
+    /// execution of a process.
+    pub clock_origin: Option<ClockOrigin>,
     /// Whether the clock must stand still for threads that keep busy, until they surely will not stop.
     pub waits_for_work: bool,
     /// Whether a panic on a spawned thread is no finding.
@@ -73,6 +77,7 @@ impl Default for Plan<'_> {
             memory: Memory::Sequential,
             timeout: Duration::from_secs(10),
             timeouts: Timeouts::Anytime,
+            clock_origin: None,
             waits_for_work: false,
             allows_caught_panics: false,
             reorders_tasks: false,

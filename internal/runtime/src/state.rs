@@ -12,6 +12,7 @@ use crate::memory::{self, MemoryModel};
 use crate::outcome::{
     DataRace, Finding, Outcome, Panic, Participants, PointCounts, Premises, RacingAccess,
 };
+use crate::outside_help::OutsideHelp;
 use crate::plan::{Memory, Patience, Plan, Policy, Timeouts, Wait};
 use crate::quarantine::Quarantine;
 use crate::recorder::StepRecorder;
@@ -40,37 +41,6 @@ pub(crate) struct Heartbeat {
     /// Whether the phase has used up half of its time, or all.
     pub(crate) is_late: bool,
     pub(crate) has_timed_out: bool,
-}
-
-/// Whether the code under test deals with a thread that the runtime does not manage.
-#[derive(Default)]
-pub(crate) struct OutsideHelp {
-    pub(crate) executions: u64,
-    expected_until: u64,
-    /// How often the deadlock check has waited only to find out whether there is such a thread.
-    pub(crate) probes: u32,
-    /// Whether any execution has dealt with a peer outside.
-    has_had_peer: bool,
-    /// How often a kept thread has woken one that is not ours, and so has worked for another test.
-    pub(crate) wakes_by_kept: u32,
-}
-
-impl OutsideHelp {
-    pub(crate) fn is_expected(&self) -> bool {
-        self.executions < self.expected_until
-    }
-
-    /// A phase has waited for so long, and met no such thread. Each millisecond counts as an execution
-    /// without one, or else a brush with another test would slow down a thousand.
-    pub(crate) fn note_wait_in_vain(&mut self, time: Duration) {
-        self.expected_until = self.expected_until.saturating_sub(time.as_millis() as u64);
-    }
-
-    /// The first executions show whether timed waits are for such a thread.
-    fn is_ruled_out(&self) -> bool {
-        const FIRST_EXECUTIONS: u64 = 8;
-        self.executions > FIRST_EXECUTIONS && !self.is_expected() && !self.has_had_peer
-    }
 }
 
 /// Each part owns its state. This only connects them.
@@ -192,10 +162,14 @@ impl RunState {
             Policy::Serial | Policy::Parallel => self.scheduler.begin_serial(plan.seed),
             Policy::Exhaustive => self.scheduler.begin_exhaustive(plan.seed),
         }
+        self.scheduler.schedule.variation.waits_for_work |= plan.waits_for_work;
         // Stored schedules depend on the keys of hash maps, and so on this very stream.
         self.rng = Rng::seed_from_u64(blend(plan.seed, 0));
         self.scheduler.offers_timeouts = plan.timeouts == Timeouts::Anytime;
         self.clock.begin_execution(&mut self.scheduler.threads, self.is_parallel);
+        if let Some(origin) = plan.clock_origin.filter(|_| !self.is_parallel) {
+            self.clock.start_at(&mut self.scheduler.threads, origin, plan.seed);
+        }
         self.tasks.begin_execution();
         self.panics.clear();
         (self.threads.spawns, self.carried_over, self.hurry.has_leapt) = (0, 0, false);
@@ -343,7 +317,7 @@ impl RunState {
     fn may_hurry(&self) -> bool {
         /// Far fewer than make a livelock.
         const SURELY_SPINNING: u64 = 2_000_000;
-        !self.plan.waits_for_work
+        !self.scheduler.schedule.variation.waits_for_work
             || self.heartbeat.is_late
             || self.scheduler.progress().counts.fruitless_repeats > SURELY_SPINNING
     }

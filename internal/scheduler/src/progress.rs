@@ -57,7 +57,7 @@ pub struct ThreadProgress {
     /// Counts the calls, threads and phases that have ended, over all executions.
     pub calls_ended: u64,
     /// The most repeats that were not a loop without end, over all executions.
-    most_repeats: u64,
+    pub(crate) most_repeats: u64,
     /// If the last event was a repeat, how many in a row its location has had. Otherwise zero.
     pub streak: u32,
     spin_limit: u32,

@@ -24,11 +24,18 @@ pub struct Variation {
     pub spin_limit: u32,
     /// Whether loads of std's count of panics are steps, as they were for tokens of version 1.
     pub sees_panic_count: bool,
+    /// Whether the clock stands still for threads that keep busy, until they surely will not stop.
+    pub waits_for_work: bool,
 }
 
 impl Default for Variation {
     fn default() -> Self {
-        Self { reuses_addresses: false, spin_limit: 4, sees_panic_count: false }
+        Self {
+            reuses_addresses: false,
+            spin_limit: 4,
+            sees_panic_count: false,
+            waits_for_work: false,
+        }
     }
 }
 

@@ -4,9 +4,9 @@ use crate::fingerprint::Fingerprint;
 use crate::replay::Replay;
 use crate::sampler::Sampler;
 use crate::{
-    Action, Choice, Ending, Event, Exhaustive, Hints, Interests, PerThread, Pick, Place, Point,
-    PointKind, Probes, Resource, Rng, Sampling, Schedule, ScheduleDecision, Site, State, Strategy,
-    ThreadId, ThreadProgress, ThreadSet, Threads, Variation, blend,
+    Action, Choice, Ending, Event, Exhaustive, Hints, Interests, Lessons, PerThread, Pick, Place,
+    Point, PointKind, Probes, Resource, Rng, Sampling, Schedule, ScheduleDecision, Site, State,
+    Strategy, ThreadId, ThreadProgress, ThreadSet, Threads, Variation, blend,
 };
 use rand::SeedableRng;
 
@@ -292,6 +292,17 @@ impl Scheduler {
     /// Makes a plain access a point in random executions from now on, since it is known to race.
     pub fn note_racy(&mut self, site: Site) {
         self.sampler.sites.racy.insert(site);
+    }
+
+    /// What the executions so far have shown.
+    pub fn lessons(&self) -> Lessons {
+        Lessons { most_repeats: self.progress.most_repeats, ..self.sampler.lessons() }
+    }
+
+    /// Goes on where the scheduler that learnt these left off. It must have had the same mix.
+    pub fn take_over(&mut self, lessons: &Lessons) {
+        self.sampler.take_over(lessons);
+        self.progress.most_repeats = lessons.most_repeats;
     }
 
     /// Gives a thread that outlives an execution another id, which must be free.

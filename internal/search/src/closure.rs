@@ -15,7 +15,7 @@ use threadcheck_runtime::{Ending, Job, Plan, Runtime, ThreadId, ThreadSet};
 use threadcheck_trace::{Record, RecordedThread};
 
 /// Stored schedules name this label.
-const ACTIVITY: Activity = Activity { thread: ThreadId::new(0), label: 8 };
+pub(crate) const ACTIVITY: Activity = Activity { thread: ThreadId::new(0), label: 8 };
 /// What every closure's token has in version 1. No scenario's is likely to.
 const CHECKSUM_IN_VERSION_1: u64 = 464;
 
@@ -51,6 +51,13 @@ impl Exploration {
         }))
     }
 
+    /// Gives it the settings of `#[threadcheck::test]`.
+    #[doc(hidden)]
+    pub fn as_ordinary_test(mut self) -> Self {
+        *self.settings() = Settings::for_ordinary_test();
+        self
+    }
+
     fn settings(&mut self) -> &mut Settings {
         &mut self.0.as_mut().expect("only the last method takes the setup").settings
     }
@@ -75,21 +82,30 @@ struct Closure {
     body: Body,
 }
 
-fn only_case() -> Case {
+pub(crate) fn only_case() -> Case {
     Case { width: 1, ..Case::default() }
+}
+
+pub(crate) fn outline(origin: Origin) -> Outline {
+    Outline {
+        origin,
+        identity: 0,
+        only_case: Some(only_case()),
+        operations: Vec::new(),
+        expects_overlap: false,
+        judges_by_time: false,
+        limits: String::new(),
+    }
+}
+
+pub(crate) fn description() -> Description {
+    let record = Record { threads: vec![RecordedThread::default()], ..Record::default() };
+    Description { record, checksum: 0 }
 }
 
 impl Workload for Closure {
     fn outline(&self) -> Result<Outline, Mistake> {
-        Ok(Outline {
-            origin: self.origin,
-            identity: 0,
-            only_case: Some(only_case()),
-            operations: Vec::new(),
-            expects_overlap: false,
-            judges_by_time: false,
-            limits: String::new(),
-        })
+        Ok(outline(self.origin))
     }
 
     fn prepare(
@@ -120,8 +136,7 @@ impl Workload for Closure {
     }
 
     fn describe(&self, _: &Case) -> Result<Description, Mistake> {
-        let record = Record { threads: vec![RecordedThread::default()], ..Record::default() };
-        Ok(Description { record, checksum: 0 })
+        Ok(description())
     }
 }
 

@@ -3,9 +3,10 @@
 
 use crate::case::Case;
 use crate::context::SearchContext;
+use crate::fresh::FreshRunner;
 use crate::isolation::{IsolatedRunner, worker};
 use crate::report::{Failure, Report, Totals};
-use crate::runner::LocalRunner;
+use crate::runner::{LocalRunner, Unhurried};
 use crate::search::{Search, replay};
 use crate::search_id::{SearchId, SearchResult};
 use crate::settings::{Settings, environment};
@@ -20,7 +21,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::Instant;
 use threadcheck_process::interrupt::{self, Deferral};
-use threadcheck_trace::Colour;
+use threadcheck_trace::{Colour, Note};
 
 /// Shrinking is slow, so only the first few suspected failures get it.
 const MAX_SUSPICIONS_SHRUNK: u64 = 5;
@@ -74,7 +75,11 @@ fn drive_or_panic(setup: Setup, goal: Goal) -> Result<Report, Failure> {
     }
 }
 
-fn drive(Setup { mut settings, workload }: Setup, goal: Goal, id: SearchId) -> SearchResult {
+pub(crate) fn drive(
+    Setup { mut settings, workload }: Setup,
+    goal: Goal,
+    id: SearchId,
+) -> SearchResult {
     let is_open = goal == Goal::Check && settings.seed.is_none() && settings.replay.is_none();
     let (soak_log, time_in_code) = (&SoakLog::begin(is_open), settings.time);
     environment::apply(&mut settings)?;
@@ -93,21 +98,33 @@ fn drive(Setup { mut settings, workload }: Setup, goal: Goal, id: SearchId) -> S
 
     let _deferral = Deferral::begin(threadcheck_runtime::Runtime::interrupt_all);
     let token = token_to_replay(test)?.filter(|_| goal != Goal::CountFailures);
-    let isolated = IsolatedRunner::start_if_wanted(test, id)?;
-    let is_isolated = isolated.is_some();
-    let mut runner: Box<dyn Runner> = match isolated {
-        Some(runner) => Box::new(runner),
-        None => Box::new(LocalRunner::new(test, None)),
-    };
-    let remembers = is_open && test.outline.only_case.is_none() && !worker::is_within_worker();
+    let (runner, is_isolated) = start_runner(test, id)?;
+    let mut runner = Unhurried::new(runner);
+    // In one process, a closure's failure may rest on what earlier executions have left.
+    let can_repeat = test.outline.only_case.is_none() || settings.fresh_process;
+    let remembers = is_open && can_repeat && !worker::is_within_worker();
     let regressions = remembers.then(|| Regressions::of(test, id)).flatten();
     let result =
-        Driver { test, id, is_isolated, regressions, soak_log }.conclude(&mut *runner, token);
+        Driver { test, id, is_isolated, regressions, soak_log }.conclude(&mut runner, token);
     drop(runner);
     if interrupt::has_come() {
         announce_interruption(&result, settings.seed());
     }
     result
+}
+
+/// Also says whether it runs executions in other processes.
+fn start_runner<'a>(
+    test: &'a SearchContext<'a>,
+    id: SearchId,
+) -> Result<(Box<dyn Runner + 'a>, bool), Mistake> {
+    if test.settings.fresh_process {
+        return Ok((Box::new(FreshRunner::start(test, id)?), true));
+    }
+    Ok(match IsolatedRunner::start_if_wanted(test, id)? {
+        Some(runner) => (Box::new(runner), true),
+        None => (Box::new(LocalRunner::new(test, None)), false),
+    })
 }
 
 /// The token in code, or the variable's if it names this test.
@@ -144,11 +161,18 @@ impl Driver<'_> {
     fn conclude(self, runner: &mut dyn Runner, token: Option<(Token, Case)>) -> SearchResult {
         tracing::debug!(seed = self.test.settings.seed, replaying = token.is_some(), "searching");
         if let Some(token) = token {
-            let (totals, found) = replay(self.test, runner, token)?;
+            let recording = token.0.recording.clone();
+            let (totals, found) = replay(self.test, runner, token, false)?;
             self.soak_log.count(&totals);
             if let Some(found) = found
-                && let Some(failure) = self.shrink_and_report(runner, found, &totals, None)?
+                && let Some(mut failure) = self.shrink_and_report(runner, found, &totals, None)?
             {
+                let recording = recording
+                    .filter(|_| totals.departure.is_none() && self.test.settings.fresh_process);
+                let departure = recording.and_then(|it| it.departure(&failure.record.steps));
+                failure.record.notes.extend(
+                    departure.map(|it| Note::new(format!("The replay {it}, but failed too."))),
+                );
                 return Ok(Err(failure));
             }
             return Ok(Ok(totals.into_report(self.test)?));
@@ -175,7 +199,7 @@ impl Driver<'_> {
     fn failing_regression(&self, runner: &mut dyn Runner) -> Result<Option<Failure>, Mistake> {
         let regressions = self.regressions.as_ref().filter(|_| !self.soak_log.is_later_round());
         for regression in regressions.map_or_else(Vec::new, Regressions::load) {
-            match replay(self.test, runner, regression.failure.clone()) {
+            match replay(self.test, runner, regression.failure.clone(), true) {
                 Ok((totals, found)) => {
                     let file = Some(regression.file.clone());
                     if let Some(found) = found
@@ -227,7 +251,10 @@ impl Driver<'_> {
         let mut failure = Failure::new(test, found, totals, original_calls, self.is_isolated)?;
         // A soak keeps the files of one failure of each sort.
         if !worker::is_within_worker() && !self.soak_log.knows(&failure) {
-            let saved = || self.regressions.as_ref().filter(|_| !totals.is_replay)?.save(&failure);
+            let is_excused = failure.needs_reordering
+                && test.settings.whole_test.as_ref().is_some_and(|it| !it.is_strict);
+            let is_worth_saving = !(totals.is_replay || totals.fails_anyway || is_excused);
+            let saved = || self.regressions.as_ref().filter(|_| is_worth_saving)?.save(&failure);
             failure.record.replay.regression =
                 file.or_else(saved).unwrap_or_default().to_string_lossy().into_owned();
             event_log::save(

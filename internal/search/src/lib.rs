@@ -5,7 +5,7 @@
 //!
 //! A [`Workload`] offers cases, and knows how to run and judge one. The `driver` starts a `search`,
 //! which gives each case to a runner for a *trial*: some executions under different schedules. The
-//! runner is in this process, or in a worker under `isolation`. A failure goes to `shrink`, then to
+//! runner is in this process, in a worker under `isolation`, or in a `fresh` process each time. A failure goes to `shrink`, then to
 //! `report`, and is kept in `storage` under its `token`. The simplest workload is the `closure`.
 #![forbid(unsafe_code)]
 
@@ -15,6 +15,7 @@ mod context;
 mod driver;
 mod evidence;
 mod execution;
+mod fresh;
 pub mod hash;
 mod isolation;
 mod mistake;
@@ -24,11 +25,13 @@ mod search;
 mod search_id;
 mod settings;
 mod shrink;
+mod start;
 mod status;
 mod storage;
 mod test_harness;
 mod token;
 mod trial;
+mod whole_test;
 mod workload;
 
 pub use case::{Case, Description, Origin, Outline};

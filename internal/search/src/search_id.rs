@@ -28,6 +28,8 @@ pub(crate) struct SearchId {
 }
 
 impl SearchId {
+    pub(crate) const FIRST: Self = Self { index: 0 };
+
     /// Makes this thread's next search, and remembers its result.
     pub(crate) fn with_next(search: impl FnOnce(Self) -> SearchResult) -> SearchResult {
         let index = SEARCHES.replace(SEARCHES.get() + 1);

@@ -23,6 +23,8 @@ pub(crate) enum StatusField {
     Stop,
     /// The test sets this to 1 to have the start of each execution marked in the worker's output.
     MarksOutput,
+    /// A fresh process sets this to 1 if a whole test turns out to make a search of its own.
+    HasOwnSearch,
     /// The length of the case's description, in bytes.
     TextLength,
     /// How many numbers the current execution's schedule has, or 0 if it has none.

@@ -9,7 +9,8 @@ use crate::settings::{Method, Settings};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 use threadcheck_runtime::{
-    Completeness, Participants, Patience, PointCounts, RandomStrategy, Schedule,
+    ClockOrigin, Completeness, Experience, Participants, Patience, PointCounts, RandomStrategy,
+    Schedule,
 };
 use threadcheck_trace::Record;
 
@@ -18,6 +19,10 @@ const MAX_KINDS: usize = 32;
 
 /// Why a search ended early, after Ctrl+C.
 pub(crate) const INTERRUPTED: &str = "the search was interrupted";
+
+/// Why a whole test is not searched.
+pub(crate) const TOO_SLOW: &str = "not one execution finished in the time";
+pub(crate) const HAS_OWN_SEARCH: &str = "the test makes a search of its own";
 
 /// Where executions run.
 pub(crate) trait Runner {
@@ -60,6 +65,11 @@ pub struct Trial {
     pub(crate) detail: Detail,
     /// Passes over failures that are not like this.
     pub(crate) wanted: Option<FailureKind>,
+    /// See [`Plan::waits_for_work`](threadcheck_runtime::Plan::waits_for_work).
+    pub(crate) waits_for_work: bool,
+    /// For a fresh process: what its clocks start at, and what earlier ones have learnt.
+    pub(crate) clock_origin: Option<ClockOrigin>,
+    pub(crate) experience: Option<Experience>,
 }
 
 impl Trial {
@@ -78,13 +88,22 @@ impl Trial {
             patience: Patience::Full,
             detail: Detail::History,
             wanted: None,
+            waits_for_work: false,
+            clock_origin: None,
+            experience: None,
         }
     }
 
     /// One execution that tries to repeat `fault`.
-    pub(crate) fn repeating(settings: &Settings, fault: &Fault) -> Self {
+    pub(crate) fn for_fault(settings: &Settings, fault: &Fault) -> Self {
+        Self::new(settings, fault.method, fault.seed).repeating(fault)
+    }
+
+    /// The same, with this trial's limits.
+    pub(crate) fn repeating(&self, fault: &Fault) -> Self {
+        let &Fault { method, seed, clock_origin, .. } = fault;
         let (schedule, wanted) = (fault.schedule.clone(), Some(fault.kind));
-        Self { schedule, wanted, ..Self::new(settings, fault.method, fault.seed) }
+        Self { method, seed, clock_origin, schedule, wanted, executions: 1, ..self.clone() }
     }
 
     pub(crate) fn wants(&self, kind: FailureKind) -> bool {
@@ -119,6 +138,14 @@ pub struct Tally {
     pub(crate) fault: Option<Fault>,
     /// Why nothing more should be run, if that is so.
     pub(crate) halt: Option<String>,
+    /// How long it stood still for other tests.
+    pub(crate) waited: Duration,
+    /// These are of the last execution: a hash that tells it from others, whether its clock was hurried,
+    /// its steps if it passed and they were asked for, and what a fresh process had learnt by its end.
+    pub(crate) behaviour: u64,
+    pub(crate) was_hurried: bool,
+    pub(crate) trace: Option<Record>,
+    pub(crate) experience: Option<Experience>,
 }
 
 impl Tally {
@@ -130,6 +157,7 @@ impl Tally {
     pub(crate) fn add(&mut self, other: &Self) {
         self.executions += other.executions;
         self.undecided += other.undecided;
+        self.waited += other.waited;
         for (operation, kinds) in other.coverage.results.iter().enumerate() {
             kinds.iter().for_each(|(kind, &count)| self.coverage.count(operation, kind, count));
         }
@@ -161,6 +189,8 @@ pub(crate) struct Census {
     pub with_outside_peer: u64,
     pub with_stall: u64,
     pub with_outgrown_model: u64,
+    /// The failures in a fresh process that did not come again under the same schedule.
+    pub unrepeated_failures: u64,
 }
 
 impl Census {
@@ -176,7 +206,15 @@ impl Census {
             with_outside_peer: it.has_outside_peer.into(),
             with_stall: it.has_stalled.into(),
             with_outgrown_model: it.has_outgrown_model.into(),
+            unrepeated_failures: 0,
         }
+    }
+
+    /// Whether what took part in so many executions matters. A brush with another test at a static lock
+    /// does not.
+    pub(crate) fn is_often(&self, count: u64) -> bool {
+        const ONE_IN: u64 = 4;
+        count > 0 && count >= self.executions / ONE_IN
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
@@ -187,6 +225,7 @@ impl Census {
         self.with_outside_thread += other.with_outside_thread;
         self.with_outside_peer += other.with_outside_peer;
         self.with_stall += other.with_stall;
+        self.unrepeated_failures += other.unrepeated_failures;
         self.with_outgrown_model += other.with_outgrown_model;
     }
 }
@@ -201,6 +240,10 @@ pub(crate) struct Fault {
     pub seed: u64,
     /// Its decisions, if it has any.
     pub schedule: Option<Schedule>,
+    /// What its clocks started at, if it was in a fresh process.
+    pub clock_origin: Option<ClockOrigin>,
+    /// Whether tasks were reordered in it that have only one thread to run on.
+    pub is_reordered: bool,
     /// The problem, calls, explanation, steps and notes, as far as the trial asked for them.
     pub record: Record,
 }

@@ -13,6 +13,7 @@ pub mod shadows;
 mod stacks;
 #[doc(hidden)]
 pub mod tasks;
+mod test_harness;
 mod trap;
 mod words;
 
@@ -25,9 +26,12 @@ pub use kernel::{
 pub use local::hook_words;
 pub use neighbours::neighbours;
 pub use objects::{IoWait, IoWatch, KernelObjects, are_descriptors_scarce};
+pub use shadows::fixed_heap::fix_heap;
 pub use shadows::heap::release_block;
+pub use shadows::threads::{TestThread, intercept_next_thread};
 pub use shadows::time::set_clock_lead;
 pub use stacks::{can_switch_stacks, lend_stack, replace_signal_mask, switch_stack};
+pub use test_harness::{await_exit, linked_probe, spawn_bare_thread};
 pub use trap::{can_trap, start_stepping};
 
 #[doc(hidden)]

@@ -19,6 +19,17 @@ pub enum Placement {
     Background,
 }
 
+/// How a file is locked.
+#[derive(Clone, Copy)]
+pub enum LockMode {
+    /// Not at all.
+    Unlocked,
+    /// Together with others.
+    Shared,
+    /// Against all others.
+    Exclusive,
+}
+
 /// What to do when this process is about to die. Both functions must be async-signal-safe.
 pub struct CrashHandler {
     /// Calls its argument, which is all of the handling, any earlier signal handler included.

@@ -1,7 +1,7 @@
 //! Platforms where no process tree can be started, and signals keep their default meaning.
 #![allow(missing_docs, reason = "the Linux module documents these items")]
 
-use super::{CrashHandler, Placement};
+use super::{CrashHandler, LockMode, Placement};
 use std::io::{self, PipeReader, Write};
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -66,6 +66,38 @@ pub fn prepare_worker(_: &mut Command) -> io::Result<(WorkerChannel, SharedMemor
 pub fn find_parent() -> Option<(WorkerChannel, SharedMemory)> {
     None
 }
+
+pub enum Fork {}
+
+impl Fork {
+    pub fn serve(_: impl Fn()) -> io::Result<Self> {
+        Err(unsupported())
+    }
+
+    pub fn output_length(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn output_after(&self, _: u64) -> Vec<u8> {
+        match *self {}
+    }
+
+    pub fn cut_output(&self, _: u64) {}
+
+    pub fn pass_on_output(&self) {}
+
+    pub fn finish(&self) -> ! {
+        match *self {}
+    }
+}
+
+pub fn fix_addresses(_: &mut Command) {}
+
+pub fn take_variable(_: &str) -> io::Result<Option<String>> {
+    Ok(None)
+}
+
+pub fn lock_file(_: &std::fs::File, _: LockMode) {}
 
 pub fn this_program() -> Command {
     Command::new(std::env::current_exe().unwrap_or_default())

@@ -8,6 +8,7 @@ mod worker;
 use crate::carrier::{self, Departure};
 use crate::context::{Shared, ThreadContext, Turn};
 use crate::exemptions::Exemption;
+use crate::experience::Experience;
 use crate::livelock::Exhaustion;
 use crate::lock::Locked;
 use crate::outcome::Outcome;
@@ -103,6 +104,26 @@ impl Runtime {
     /// Lets the kept threads go on as ordinary threads, as they must for another runtime to use them.
     pub fn release_kept_threads(&mut self) {
         kept::release_threads(&self.me.shared, &mut self.me.lock());
+    }
+
+    /// Does now what the first runtime of the process would. Copies of the process then need not.
+    pub fn prepare_process() {
+        hooks::link_hooks();
+    }
+
+    /// Starts a pooled thread on which a [`TestThread`](crate::TestThread) can run.
+    pub fn start_bare_thread(&mut self, thread: ThreadId, stack_size: usize) {
+        self.pool.start(thread, &self.me.shared, Some(stack_size));
+    }
+
+    /// What the executions so far have shown of the program.
+    pub fn experience(&self) -> Experience {
+        Experience::of(&self.me.lock())
+    }
+
+    /// Goes on where the runtime of another process of this program left off.
+    pub fn take_over(&mut self, experience: &Experience) {
+        experience.give_to(&mut self.me.lock());
     }
 
     /// Makes every long phase in the process time out from now on. Safe in a signal handler.

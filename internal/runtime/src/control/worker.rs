@@ -26,20 +26,25 @@ impl Pool {
 
     #[inline(always)]
     pub(super) fn start_missing(&mut self, threads: &ThreadSet, shared: &Arc<Shared>) {
-        (threads - &self.started).iter().for_each(|id| self.start(id, shared));
+        (threads - &self.started).iter().for_each(|id| self.start(id, shared, None));
     }
 
+    /// With a `bare_stack` of some size, std does not know of the thread.
     #[cold]
-    fn start(&mut self, id: ThreadId, shared: &Arc<Shared>) {
+    pub(super) fn start(&mut self, id: ThreadId, shared: &Arc<Shared>, bare_stack: Option<usize>) {
         assert!(id.index() < MAX_POOLED, "the pool has at most {MAX_POOLED} threads");
         let fiber = shared.state.lock().carriers.add(id, self.lends);
         // SAFETY: it goes to the new thread.
         let context = unsafe { ThreadContext::new(id, shared, fiber) };
         let (started, has_started) = mpsc::channel::<()>();
-        self.handles[id.index()] = Some(spawn_thread(platform::THREAD_NAME, move || {
+        let body = move || {
             drop(started);
             platform::as_outermost_frame(&mut || serve(&context));
-        }));
+        };
+        match bare_stack {
+            Some(size) => platform::spawn_bare_thread(size, Box::new(body)),
+            None => self.handles[id.index()] = Some(spawn_thread(platform::THREAD_NAME, body)),
+        }
         self.started.insert(id);
         // A thread that is slow to start would pass for stalled.
         _ = has_started.recv();

@@ -133,8 +133,12 @@ pub struct Exhaustive {
 impl Exhaustive {
     /// Reusing addresses would make every allocation conflict with every other. And the less a replay
     /// is inclined to leave a loop, the fewer decisions must keep it there.
-    pub(crate) const VARIATION: Variation =
-        Variation { reuses_addresses: false, spin_limit: 256, sees_panic_count: false };
+    pub(crate) const VARIATION: Variation = Variation {
+        reuses_addresses: false,
+        spin_limit: 256,
+        sees_panic_count: false,
+        waits_for_work: false,
+    };
     const FALSE_STARTS_ON_OLD_THREADS: u32 = 2;
     const MOST_STALLS: u32 = 4;
     const MOST_FALSE_STARTS: u32 = 4;

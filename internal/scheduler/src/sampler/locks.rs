@@ -18,7 +18,7 @@ const MOST_LOCK_SITES: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Locks {
-    sites: Vec<Site>,
+    pub(super) sites: Vec<Site>,
     is_on: bool,
     /// Each thread's last event, if that was a failed exchange.
     failures: PerThread<Option<(Site, Resource)>>,

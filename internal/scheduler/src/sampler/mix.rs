@@ -20,8 +20,8 @@ const REMEMBERED: usize = 1 << 16;
 #[derive(Default)]
 pub(super) struct Mix {
     /// For each arm, the share of its recent executions that were new.
-    new_shares: Vec<f32>,
-    picked: usize,
+    pub(super) new_shares: Vec<f32>,
+    pub(super) picked: usize,
     /// Recent fingerprints, each at the index of its low bits. Losing one only makes a repeat seem new.
     seen: Vec<u32>,
 }
@@ -29,7 +29,7 @@ pub(super) struct Mix {
 impl Mix {
     pub(super) fn new(strategies: usize) -> Self {
         let new_shares = vec![1.0; strategies * Hints::INTENSITIES as usize];
-        Self { new_shares, picked: 0, seen: vec![0; REMEMBERED] }
+        Self { new_shares, picked: 0, seen: Vec::new() }
     }
 
     /// Gives the index of a strategy, and an intensity.
@@ -43,12 +43,18 @@ impl Mix {
         }
     }
 
-    /// Hears what came of the last pick.
-    pub(super) fn learn(&mut self, fingerprint: u64) {
+    /// Hears the fingerprint of the last pick's execution.
+    pub(super) fn observe(&mut self, fingerprint: u64) {
+        self.seen.resize(REMEMBERED, 0);
         let (seen, check) =
             (&mut self.seen[fingerprint as usize % REMEMBERED], (fingerprint >> 32) as u32);
-        let (share, is_new) =
-            (&mut self.new_shares[self.picked], std::mem::replace(seen, check) != check);
+        let is_new = std::mem::replace(seen, check) != check;
+        self.learn(is_new);
+    }
+
+    /// Hears whether that execution was new.
+    pub(super) fn learn(&mut self, is_new: bool) {
+        let share = &mut self.new_shares[self.picked];
         *share += LEARNING_RATE * (f32::from(is_new) - *share);
     }
 }

@@ -15,8 +15,8 @@ mod sites;
 
 use crate::strategy::{partial_order::PartialOrder, pct::Pct, random_walk::RandomWalk};
 use crate::{
-    Action, Choice, Ending, Event, Hints, Interests, Point, PointKind, Resource, Rng, State,
-    Strategy, ThreadId, Variation,
+    Action, Choice, Ending, Event, Hints, Interests, Lessons, Point, PointKind, Resource, Rng,
+    Site, State, Strategy, ThreadId, Variation,
 };
 use locks::Locks;
 use mix::Mix;
@@ -116,6 +116,27 @@ impl Sampler {
         }
         self.sampling = sampling;
         self.races.begin(variation);
+    }
+
+    pub(crate) fn lessons(&self) -> Lessons {
+        Lessons {
+            new_shares: self.mix.new_shares.clone(),
+            last_arm: self.mix.picked,
+            usual_picks: self.usual_picks.into(),
+            racy_sites: self.sites.racy.iter().map(|site| site.0).collect(),
+            lock_sites: self.locks.sites.iter().map(|site| site.0).collect(),
+            executions: self.races.executions,
+            ..Lessons::default()
+        }
+    }
+
+    pub(crate) fn take_over(&mut self, lessons: &Lessons) {
+        self.mix.new_shares.clone_from(&lessons.new_shares);
+        (self.mix.picked, self.races.executions) = (lessons.last_arm, lessons.executions);
+        lessons.was_new.inspect(|&is_new| self.mix.learn(is_new));
+        self.usual_picks = lessons.usual_picks.into();
+        self.sites.racy = lessons.racy_sites.iter().copied().map(Site).collect();
+        self.locks.sites = lessons.lock_sites.iter().copied().map(Site).collect();
     }
 
     #[inline(always)]
@@ -229,7 +250,7 @@ impl Strategy for Sampler {
             *usual = self.picks.max(usual.midpoint(self.picks)).max(2);
         }
         if self.sampling.is_one_program && self.sampling.strategy == RandomStrategy::Mix {
-            self.mix.learn(fingerprint);
+            self.mix.observe(fingerprint);
         }
         self.strategies[self.current].end(ending, fingerprint);
     }

@@ -46,7 +46,7 @@ pub(super) struct Races {
     time: u64,
     phase_began: u64,
     last_synchronised: PerThread<u64>,
-    executions: u64,
+    pub(super) executions: u64,
     /// Whether it should hear the events of this execution.
     pub(super) is_on: bool,
 }

@@ -1,5 +1,6 @@
 //! The test's side of one worker: asking it something, and noticing when no answer will come.
 
+use super::fork::{self, ForkPoint, TemporaryFolder};
 use super::wire::{self, Wire};
 use super::worker::{THREAD_VARIABLE, identity};
 use crate::case::Case;
@@ -32,19 +33,33 @@ pub(super) enum NoAnswer {
 pub(super) struct WorkerConnection {
     pub(super) process: WorkerProcess,
     memory_limit: Option<u64>,
+    /// It comes after the process, which must be gone before this goes.
+    _folder: Option<TemporaryFolder>,
 }
 
 impl WorkerConnection {
     /// Starts a worker, and waits until it has come to this search.
     pub(super) fn open(test: &SearchContext<'_>, id: SearchId) -> Result<Self, String> {
-        let earlier = id.earlier_results()?;
-        let process = WorkerProcess::spawn(worker_command()?)
+        let (mut command, mut folder) = (worker_command()?, None);
+        if test.settings.fresh_process {
+            let created = TemporaryFolder::create()
+                .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+            command.env("TMPDIR", folder.insert(created).path());
+            command.env(fork::VARIABLE, ForkPoint::words(test.settings));
+            threadcheck_process::fix_addresses(&mut command);
+        }
+        let process = WorkerProcess::spawn(command)
             .map_err(|error| format!("cannot start a worker: {error}"))?;
-        let mut connection = Self { process, memory_limit: test.settings.memory_limit };
+        Self { process, memory_limit: test.settings.memory_limit, _folder: folder }.greet(test, id)
+    }
+
+    /// Waits until the worker, or its next fresh process, has come to this search.
+    pub(super) fn greet(mut self, test: &SearchContext<'_>, id: SearchId) -> Result<Self, String> {
+        let briefing = (id.earlier_results()?, test.capabilities);
         let time = test.settings.timeout().saturating_add(TIME_TO_ARRIVE);
-        let greeting = connection.receive::<bool>(time);
-        let reason = match greeting.and_then(|_| connection.ask::<u64>(&earlier, time)) {
-            Ok(reached) if reached == identity(test) => return Ok(connection),
+        let greeting = self.receive::<bool>(time);
+        let reason = match greeting.and_then(|_| self.ask::<u64>(&briefing, time)) {
+            Ok(reached) if reached == identity(test) => return Ok(self),
             Ok(_) => "came to a search with other operations; the test must do the same each time",
             Err(NoAnswer::Died(cause)) => &format!(
                 "ended ({cause}) before the search, which must be on the test's own thread"
@@ -55,8 +70,8 @@ impl WorkerConnection {
             }
             Err(NoAnswer::Interrupted) => "was interrupted",
         };
-        connection.process.kill();
-        let output = connection.process.output();
+        self.process.kill();
+        let output = self.process.output();
         let message = format!("the test was started again in a worker, but {reason}\n{output}");
         Err(message.trim_end().to_owned())
     }
@@ -138,7 +153,12 @@ fn worker_command() -> Result<Command, &'static str> {
         .ok_or("the search must be on the test's own thread, or on the main thread")?;
     let mut command = threadcheck_process::this_program();
     match test_name() {
-        Some(test) => command.arg(test).args(["--exact", "--include-ignored", "--nocapture"]),
+        Some(test) => command.arg(test).args([
+            "--exact",
+            "--include-ignored",
+            "--nocapture",
+            "--test-threads=1",
+        ]),
         None => command.args(std::env::args_os().skip(1)),
     };
     command.env(THREAD_VARIABLE, name).env_remove(SOAK_VARIABLE);

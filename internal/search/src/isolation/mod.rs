@@ -2,9 +2,10 @@
 //!
 //! A `worker` is the same program, started again on the one test, which finds the search by its
 //! [`SearchId`]. The test holds a `connection`, over which the two follow the `protocol`, and reads
-//! the worker's status block through shared memory.
+//! the worker's status block through shared memory. A worker may also be a `fork` server.
 
 mod connection;
+pub(crate) mod fork;
 mod protocol;
 mod wire;
 pub(crate) mod worker;
@@ -17,7 +18,7 @@ use crate::settings::environment;
 use crate::status::StatusField;
 use crate::test_harness::announce;
 use crate::token::schedule;
-use crate::trial::{Fault, INTERRUPTED, Runner, Tally, Trial};
+use crate::trial::{Fault, HAS_OWN_SEARCH, INTERRUPTED, Runner, Tally, Trial};
 use crate::{Mistake, mistake};
 use connection::{NoAnswer, WorkerConnection};
 use threadcheck_process::interrupt;
@@ -33,6 +34,10 @@ pub(crate) struct IsolatedRunner<'a> {
 }
 
 impl<'a> IsolatedRunner<'a> {
+    pub(crate) fn start(test: &'a SearchContext<'a>, id: SearchId) -> Result<Self, String> {
+        Ok(Self { test, id, worker: Some(WorkerConnection::open(test, id)?) })
+    }
+
     /// `None` if the search is to run in this process.
     pub(crate) fn start_if_wanted(
         test: &'a SearchContext<'a>,
@@ -48,8 +53,8 @@ impl<'a> IsolatedRunner<'a> {
         if in_code.or(by_default) != Some(true) || worker::is_within_worker() {
             return Ok(None);
         }
-        match WorkerConnection::open(test, id) {
-            Ok(worker) => Ok(Some(Self { test, id, worker: Some(worker) })),
+        match Self::start(test, id) {
+            Ok(runner) => Ok(Some(runner)),
             Err(reason) if in_code.is_some() => Err(mistake!("cannot isolate: {reason}")),
             // The variable is for a whole suite, in which some tests may not be fit for it.
             Err(reason) => {
@@ -98,6 +103,8 @@ impl<'a> IsolatedRunner<'a> {
             method: trial.replaying_method(),
             seed,
             schedule,
+            clock_origin: trial.clock_origin,
+            is_reordered: false,
             record,
         }))
     }
@@ -112,6 +119,9 @@ impl Runner for IsolatedRunner<'_> {
             Ok(tally) => tally?,
             Err(reason) => {
                 worker.process.kill();
+                if worker.status().get(StatusField::HasOwnSearch) == 1 {
+                    return Err(mistake!("{HAS_OWN_SEARCH}"));
+                }
                 let executions = worker.status().get(StatusField::Executions);
                 let fault = self.fault_of_lost(&mut worker, reason, case, trial)?;
                 if fault.is_some() && executions == 0 {
@@ -129,11 +139,18 @@ impl Runner for IsolatedRunner<'_> {
             if let Problem::Timeout { output, .. } = &mut record.problem {
                 *output = code;
             } else if !code.is_empty() {
-                record.notes.push(Note { code, ..Note::new(OUTPUT_HEADING) });
+                let heading = if record.calls.is_empty() {
+                    "This execution printed:"
+                } else {
+                    OUTPUT_HEADING
+                };
+                record.notes.push(Note { code, ..Note::new(heading) });
             }
         }
         // Threads that are stuck may spin or hold a static lock, so their worker is ended.
-        if !tally.fault.as_ref().is_some_and(|fault| fault.kind.abandons_threads()) {
+        if self.test.settings.fresh_process {
+            self.worker = worker.greet(self.test, self.id).ok();
+        } else if !tally.fault.as_ref().is_some_and(|fault| fault.kind.abandons_threads()) {
             self.worker = Some(worker);
         }
         Ok(tally)

@@ -1,8 +1,9 @@
 //! What a test and its worker say to each other.
 //!
 //! The worker opens with `true` when it reaches its first search, and gets the results of the searches
-//! to pass over. At the search that is wanted, it sends that search's identity. From then on it gets a
-//! case and a trial, and answers with a tally or a mistake, again and again.
+//! to pass over, and what hooks can see. At the search that is wanted, it sends that search's identity. From then on it gets a
+//! case and a trial, and answers with a tally or a mistake, again and again. A fresh process answers
+//! once, and the next then opens.
 
 use super::wire::{Wire, wire, wire_as};
 use crate::case::Case;
@@ -13,32 +14,42 @@ use crate::settings::Method;
 use crate::token::schedule;
 use crate::trial::{Census, Coverage, Detail, Fault, Tally, Trial};
 use std::collections::{BTreeMap, BTreeSet};
-use threadcheck_runtime::{Caveats, Completeness, Patience, PointCounts, RandomStrategy, Schedule};
+use threadcheck_runtime::{
+    Capabilities, Caveats, ClockOrigin, Completeness, Experience, Lessons, OutsideHelp, Patience,
+    PointCounts, RandomStrategy, Schedule,
+};
 use threadcheck_trace::{Record, log};
 
 wire! {
     struct Case { numbers, calls, width, is_large }
     struct Trial {
         method, scheduler, seed, schedule, executions, stale_after, stops_when_costly, deadline, timeout,
-        patience, detail, wanted
+        patience, detail, wanted, waits_for_work, clock_origin, experience
     }
     struct Tally {
         executions, undecided, coverage, points, census, rules_out_stress, discoverers,
-        completeness, fault, halt
+        completeness, fault, halt, waited, behaviour, was_hurried, trace, experience
     }
     struct Census {
         executions, distinct, threads, tasks, with_choice, with_outside_thread, with_outside_peer,
-        with_stall, with_outgrown_model
+        with_stall, with_outgrown_model, unrepeated_failures
     }
     struct Coverage { results, overlaps }
     struct PointCounts { allocations, atomics, plain, blocking, yields }
     struct Caveats { loops, timeouts, false_starts, fresh_threads }
-    struct Fault { kind, is_proved, method, seed, schedule, record }
-    struct Failure { kind, calls, scenario, record }
+    struct Fault { kind, is_proved, method, seed, schedule, clock_origin, is_reordered, record }
+    struct Failure { kind, calls, scenario, record, fails_anyway, needs_reordering }
+    struct Capabilities { allocations, blocking, atomics, panic_count }
+    struct ClockOrigin { monotonic, wall }
+    struct Experience { lessons, outside_help, suspects }
+    struct OutsideHelp { executions, expected_until, probes, has_had_peer, wakes_by_kept }
+    struct Lessons {
+        new_shares, last_arm, was_new, usual_picks, racy_sites, lock_sites, executions, most_repeats
+    }
     struct OperationCoverage { name, results }
     struct Report {
         scenarios, executions, distinct_schedules, undecided, failing_scenarios, elapsed,
-        is_exhaustive, operations, overlaps, summary, warnings
+        is_exhaustive, operations, overlaps, census, summary, warnings
     }
 }
 

@@ -91,7 +91,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u8 u32 u64 usize f64);
+numbers!(u8 u32 u64 usize f32 f64);
 
 wire_as! {
     bool as u8: |&flag| flag.into(), |byte| Some(byte != 0);

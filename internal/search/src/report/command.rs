@@ -1,9 +1,10 @@
-//! The shell line that replays a failure.
+//! What a report says of commands: the shell line that replays a failure, and the options behind a hint.
 
 use crate::context::SearchContext;
+use crate::settings::WholeTestSettings;
 use std::env;
 use std::path::Path;
-use threadcheck_trace::Record;
+use threadcheck_trace::{Note, NoteKind, Record};
 
 /// Empty unless the test has a name that needs no quoting.
 pub(super) fn replaying(
@@ -13,6 +14,9 @@ pub(super) fn replaying(
 ) -> String {
     let SearchContext { settings, capabilities, .. } = search;
     let (test, token) = (&record.test, &record.replay.token);
+    if let Some(WholeTestSettings { replay_arguments, .. }) = &settings.whole_test {
+        return format!("cargo threadcheck explore --replay {token} {replay_arguments}");
+    }
     if !is_one_word(test) || cfg!(windows) {
         return String::new();
     }
@@ -26,6 +30,20 @@ pub(super) fn replaying(
     format!(
         "{isolate}{memory}THREADCHECK_REPLAY={token} {cargo} test{profile} {test}{package}{ignored}"
     )
+}
+
+/// Rewords a hint at a builder's method for a test that has no builder.
+pub(super) fn name_options(note: &mut Note) {
+    if note.kind != NoteKind::Hint {
+        return;
+    }
+    let sentences = note.text.rsplit_once(". ").map_or(&*note.text, |it| it.0);
+    let advice = match note.code.as_str() {
+        ".timeouts(Timeouts::WhenIdle)" => " `--timeouts idle` rules that out.",
+        ".reorder_tasks(false)" => " It counts as a failure only under `--strict`.",
+        _ => "",
+    };
+    *note = Note { comes_first: note.comes_first, ..Note::new(format!("{sentences}.{advice}")) };
 }
 
 fn is_one_word(name: &str) -> bool {

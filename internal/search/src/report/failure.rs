@@ -7,7 +7,7 @@ use crate::mistake::Mistake;
 use crate::settings::Method;
 use crate::shrink::Counterexample;
 use crate::test_harness::test_name;
-use crate::token::Token;
+use crate::token::{Recording, Token};
 use std::fmt;
 use threadcheck_trace::{Colour, Note, Record, SearchCounts};
 
@@ -21,6 +21,9 @@ pub struct Failure {
     pub(crate) calls: usize,
     pub(crate) scenario: String,
     pub(crate) record: Box<Record>,
+    /// Whether every schedule that was tried has failed, and whether this one reorders tasks.
+    pub(crate) fails_anyway: bool,
+    pub(crate) needs_reordering: bool,
 }
 
 impl Failure {
@@ -35,8 +38,19 @@ impl Failure {
         let checksum = test.workload.describe(&case)?.checksum;
         let mut token = Token::new(test.outline.origin, &case, checksum, fault.method);
         (token.seed, token.schedule) = (fault.seed, fault.schedule);
+        token.recording = fault.clock_origin.map(|it| Recording::new(it, &fault.record.steps));
 
         let mut record = Box::new(fault.record);
+        if totals.fails_anyway {
+            let text = "This is no race: the test fails with no preemption, and under every other schedule that was tried.";
+            record.notes.insert(0, Note { comes_first: true, ..Note::new(text) });
+        }
+        record
+            .notes
+            .extend(totals.departure.iter().map(|it| Note::new(format!("The replay {it}."))));
+        if test.settings.whole_test.is_some() {
+            record.notes.iter_mut().for_each(command::name_options);
+        }
         record.test = test_name().unwrap_or_default();
         if fault.method == Method::Stress {
             let advice = if test.capabilities.atomics { "" } else { ADVICE_TO_INSTRUMENT };
@@ -45,8 +59,9 @@ impl Failure {
         }
         record.replay.seed = test.settings.seed.filter(|_| !totals.is_replay);
         record.replay.token = token.to_string();
-        let needs_isolation =
-            is_isolated && matches!(fault.kind, FailureKind::Crash | FailureKind::Timeout);
+        let needs_isolation = is_isolated
+            && !test.settings.fresh_process
+            && matches!(fault.kind, FailureKind::Crash | FailureKind::Timeout);
         record.replay.command = command::replaying(&record, test, needs_isolation);
         record.counts = SearchCounts {
             scenarios: if case.calls == 0 { 0 } else { totals.cases },
@@ -62,6 +77,8 @@ impl Failure {
             calls: case.calls,
             scenario: test.workload.to_code(&case)?,
             record,
+            fails_anyway: totals.fails_anyway,
+            needs_reordering: fault.is_reordered,
         })
     }
 

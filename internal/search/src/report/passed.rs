@@ -1,5 +1,6 @@
 //! What a search covered.
 
+use crate::trial::Census;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub struct Report {
     pub(crate) is_exhaustive: bool,
     pub(crate) operations: Vec<OperationCoverage>,
     pub(crate) overlaps: BTreeSet<(usize, usize)>,
+    pub(crate) census: Census,
     pub(crate) summary: String,
     pub(crate) warnings: Vec<String>,
 }

@@ -3,7 +3,7 @@
 use super::{OperationCoverage, Report};
 use crate::context::SearchContext;
 use crate::settings::memory;
-use crate::trial::{Census, Tally};
+use crate::trial::{Census, TOO_SLOW, Tally};
 use crate::{Mistake, mistake};
 use std::fmt::Write;
 use std::time::{Duration, Instant};
@@ -12,9 +12,6 @@ use threadcheck_runtime::unhooked_runtimes;
 const FEW_SCENARIOS: u64 = 20;
 /// Fewer executions mean little if time is what ran out, and a tenth of them mean little anyway.
 const FEW_EXECUTIONS: u64 = 100;
-/// What is outside the schedule matters if it takes part in one execution of so many. A brush with
-/// another test at a static lock does not.
-const OFTEN: u64 = 4;
 
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -38,6 +35,10 @@ pub(crate) struct Totals {
     /// From the start of the search to the end of the last trial.
     pub elapsed: Duration,
     pub is_replay: bool,
+    /// Where a replay parted from its recording, if it did.
+    pub departure: Option<String>,
+    /// Whether the plainest schedule has failed, and every other that was tried.
+    pub fails_anyway: bool,
     pub claim: Option<Claim>,
 }
 
@@ -52,7 +53,9 @@ impl Totals {
 
     /// A search that has judged nothing must not pass.
     pub(crate) fn into_report(self, test: &SearchContext<'_>) -> Result<Report, Mistake> {
-        if self.tally.executions == 0 {
+        if self.tally.halt.as_deref() == Some(TOO_SLOW) {
+            return Err(mistake!("{TOO_SLOW}"));
+        } else if self.tally.executions == 0 {
             let reason = match (self.tally.undecided, self.cases, test.settings.scenarios) {
                 (1.., ..) => "every history was too large to decide",
                 (0, 0, None | Some(1..)) => "the sizes, roles and preconditions allow no call",
@@ -76,6 +79,7 @@ impl Totals {
             is_exhaustive: self.claim.is_some_and(|claim| claim.is_exhaustive),
             operations,
             overlaps: self.tally.coverage.overlaps,
+            census: self.tally.census,
         })
     }
 
@@ -173,7 +177,8 @@ impl Totals {
             }
         }
         let often = |count: u64| {
-            (count > 0 && count >= census.executions / OFTEN)
+            census
+                .is_often(count)
                 .then(|| format!("in {count} of {}", counted(census.executions, "execution")))
         };
         doubts.extend(often(census.with_outside_thread).map(|when| format!(
@@ -183,6 +188,14 @@ impl Totals {
         doubts.extend(often(census.with_stall).map(|when| format!(
             "a thread ran outside the schedule {when}, since it spun or waited where no hook sees it"
         )));
+        if let failures @ 1.. = census.unrepeated_failures {
+            doubts.push(format!(
+                "{} did not come again under the same schedule",
+                counted(failures, "failure")
+            ));
+        }
+        // The command's line for a test says those things in its own way.
+        doubts.retain(|_| settings.whole_test.is_none());
         doubts.extend(often(census.with_outgrown_model).map(|when| {
             format!("memory was not checked to the end {when}, which had too many threads at once")
         }));
@@ -197,6 +210,7 @@ impl Totals {
         let is_generated = outline.only_case.is_none() && !self.is_replay;
         let expects_overlap = is_generated && outline.expects_overlap;
         let mut warnings = Vec::from_iter(self.tally.halt.clone());
+        warnings.extend(self.departure.iter().map(|it| format!("the replay {it}")));
         for (coverage, (name, is_expected)) in operations.iter().zip(&outline.operations) {
             if is_generated && *is_expected && coverage.calls() == 0 {
                 warnings.push(format!("`{name}` never ran"));
@@ -229,7 +243,7 @@ impl Totals {
             );
         }
         warnings.extend(self.doubts(test));
-        if !capabilities.allocations {
+        if !capabilities.allocations && settings.whole_test.is_none() {
             warnings
                 .push("allocations are not seen; wrap the global allocator in `Allocator`".into());
         }

@@ -9,14 +9,14 @@ use threadcheck_runtime::Table;
 const CAPACITY: usize = 1 << 16;
 
 #[derive(Default)]
-pub(super) struct DistinctCounter {
+pub(crate) struct DistinctCounter {
     sample: Table<u64, ()>,
     zeros: u32,
 }
 
 impl DistinctCounter {
     /// Notes a hash, and says by how much that raises the count.
-    pub(super) fn add(&mut self, hash: u64) -> u64 {
+    pub(crate) fn add(&mut self, hash: u64) -> u64 {
         let is_new = hash.trailing_zeros() >= self.zeros && self.sample.insert(hash, ()).is_none();
         let weight = u64::from(is_new) << self.zeros;
         if self.sample.len() > CAPACITY {

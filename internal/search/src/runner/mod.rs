@@ -4,6 +4,11 @@ mod crash_notice;
 mod distinct;
 mod monitor;
 mod novelty;
+mod unhurried;
+
+pub(crate) use distinct::DistinctCounter;
+pub(crate) use novelty::Novelty;
+pub(crate) use unhurried::Unhurried;
 
 use crate::case::Case;
 use crate::context::SearchContext;
@@ -15,9 +20,7 @@ use crate::settings::{Engine, Method};
 use crate::status::StatusBlock;
 use crate::trial::{Census, Detail, Fault, INTERRUPTED, Runner, Tally, Trial};
 use crate::workload::{Judgement, Runnable};
-use distinct::DistinctCounter;
 use monitor::Monitor;
-use novelty::Novelty;
 use std::time::{Duration, Instant};
 use threadcheck_process::interrupt;
 use threadcheck_runtime::{
@@ -38,19 +41,8 @@ pub(crate) struct LocalRunner<'a> {
     stress: Option<Runtime>,
     last: Execution,
     distinct: DistinctCounter,
-    busy_threads: BusyThreads,
     /// How many threads had outlived their executions after the last.
     leaked: usize,
-}
-
-/// What threads have turned out to do when they keep busy for long, while the clock matters.
-#[derive(Clone, Copy, PartialEq)]
-enum BusyThreads {
-    Unknown,
-    /// They never stop by themselves, so the clock must be hurried.
-    WaitForClock,
-    /// They do, so it must not be.
-    Work,
 }
 
 struct ShelvedWhenDropped(Option<Runtime>);
@@ -91,8 +83,18 @@ impl Runner for LocalRunner<'_> {
                         let (method, seed) = (trial.replaying_method(), plan.seed);
                         let schedule = (method == Method::Scheduled)
                             .then(|| self.last.outcome.schedule.clone());
-                        tally.fault =
-                            Some(Fault { kind, is_proved, method, seed, schedule, record });
+                        let (clock_origin, is_reordered) =
+                            (trial.clock_origin, self.last.outcome.premises.reordered_tasks);
+                        tally.fault = Some(Fault {
+                            kind,
+                            is_proved,
+                            method,
+                            seed,
+                            schedule,
+                            clock_origin,
+                            is_reordered,
+                            record,
+                        });
                     }
                 }
             }
@@ -108,7 +110,13 @@ impl Runner for LocalRunner<'_> {
                 break;
             }
         }
-        Ok(Tally { coverage: runnable.coverage(), ..tally })
+        if trial.detail == Detail::Steps && trial.wanted.is_none() && tally.fault.is_none() {
+            let steps = evidence::steps(&self.last.outcome, self.scheduled.get());
+            tally.trace = Some(Record { steps, ..Record::default() });
+        }
+        let experience =
+            self.test.settings.fresh_process.then(|| self.scheduled.get().experience());
+        Ok(Tally { coverage: runnable.coverage(), experience, ..tally })
     }
 }
 
@@ -135,7 +143,6 @@ impl<'a> LocalRunner<'a> {
             stress: None,
             last: Execution::default(),
             distinct: DistinctCounter::default(),
-            busy_threads: BusyThreads::Unknown,
             leaked: 0,
         }
     }
@@ -152,7 +159,10 @@ impl<'a> LocalRunner<'a> {
             },
             seed: trial.seed,
             allocation_rate: settings.allocation_rate,
-            is_one_program: self.test.outline.only_case.is_some(),
+            // Whoever starts fresh processes does the learning for them.
+            is_one_program: self.test.outline.only_case.is_some() && !settings.fresh_process,
+            waits_for_work: trial.waits_for_work,
+            clock_origin: trial.clock_origin,
             memory: settings.memory.unwrap_or_default(),
             timeout: trial.timeout,
             patience: if record { Patience::Confirming } else { trial.patience },
@@ -169,6 +179,7 @@ impl<'a> LocalRunner<'a> {
                 && matches!(trial.wanted, Some(FailureKind::Deadlock | FailureKind::Livelock)),
             ..settings.plan()
         };
+        trial.experience.iter().for_each(|it| self.scheduled.get().take_over(it));
         if trial.method == Method::Exhaustive {
             let (preemptions, real_time) =
                 (settings.preemption_bound(), self.test.outline.judges_by_time);
@@ -188,7 +199,7 @@ impl<'a> LocalRunner<'a> {
         let is_own_leak = |judgement, last: &Execution| {
             last.keeps_values && judgement == Judgement::Failed(FailureKind::Leak)
         };
-        let mut judgement = self.execute_unhurried(runnable, plan)?;
+        let mut judgement = self.execute(runnable, plan)?;
         // Calls that may wait for good are not given long, so they may only have been slow.
         let may_be_slow = matches!(judgement, Judgement::Failed(_) | Judgement::Suspected(_))
             && self.last.has_waiters
@@ -208,35 +219,6 @@ impl<'a> LocalRunner<'a> {
         Ok(if is_own_leak(judgement, &self.last) { Judgement::Passed } else { judgement })
     }
 
-    /// A failure for which the clock was hurried counts only if the threads would never have stopped
-    /// otherwise. The first such failure shows which it is.
-    fn execute_unhurried(
-        &mut self,
-        runnable: &mut dyn Runnable,
-        plan: &Plan<'_>,
-    ) -> Result<Judgement, Mistake> {
-        let judgement = self.execute(runnable, plan)?;
-        let has_failed = |it| matches!(it, Judgement::Failed(_) | Judgement::Suspected(_));
-        if !(has_failed(judgement)
-            && self.last.outcome.was_hurried
-            && self.busy_threads == BusyThreads::Unknown)
-        {
-            return Ok(judgement);
-        }
-        let schedule = self.last.outcome.schedule.clone();
-        let hurried = Plan { policy: Policy::Replay(&schedule), ..*plan };
-        self.busy_threads = BusyThreads::Work;
-        let policy =
-            if matches!(plan.policy, Policy::Replay(_)) { plan.policy } else { hurried.policy };
-        let patient =
-            self.execute(runnable, &Plan { policy, patience: Patience::Full, ..*plan })?;
-        if !self.last.outcome.was_hurried {
-            return Ok(patient);
-        }
-        self.busy_threads = BusyThreads::WaitForClock;
-        self.execute(runnable, &hurried)
-    }
-
     fn execute(
         &mut self,
         runnable: &mut dyn Runnable,
@@ -249,7 +231,6 @@ impl<'a> LocalRunner<'a> {
             }
             _ => self.scheduled.get(),
         };
-        let plan = &Plan { waits_for_work: self.busy_threads == BusyThreads::Work, ..*plan };
         let last = &mut self.last;
         runnable.execute(runtime, plan, last);
         if let Some(defect) = &last.defect {
@@ -273,6 +254,7 @@ impl<'a> LocalRunner<'a> {
     fn count(&mut self, tally: &mut Tally, trial: &Trial, behaviour: u64) {
         let outcome = &self.last.outcome;
         tally.add_points(&outcome.points);
+        (tally.behaviour, tally.was_hurried) = (behaviour, outcome.was_hurried);
         if matches!(trial.method, Method::Scheduled | Method::Exhaustive) {
             tally.census.add(&Census::of(&outcome.participants, self.distinct.add(behaviour)));
         }
@@ -290,6 +272,8 @@ impl<'a> LocalRunner<'a> {
             + self.stress.as_ref().map_or(0, Runtime::leaked_threads);
         if self.monitor.should_stop() {
             tally.halt = Some(INTERRUPTED.to_owned());
+        } else if self.test.settings.fresh_process {
+            // They end with the process.
         } else if leaked >= MAX_LEAKED_THREADS {
             let remedy = match self.test.outline.operations.is_empty() {
                 true => "have the test stop the threads that it starts",

@@ -2,7 +2,7 @@
 
 use threadcheck_runtime::Table;
 
-pub(super) struct Novelty {
+pub(crate) struct Novelty {
     seen: Table<u64, ()>,
     stale_after: Option<u64>,
     observed: u64,
@@ -10,14 +10,14 @@ pub(super) struct Novelty {
 }
 
 impl Novelty {
-    pub(super) fn new(stale_after: Option<u64>) -> Self {
+    pub(crate) fn new(stale_after: Option<u64>) -> Self {
         let seen = Table::with_capacity_and_hasher(48, Default::default());
         Self { seen, stale_after, observed: 0, last_novel: 0 }
     }
 
     /// Notes an execution by a hash of its behaviour, and says whether to leave the
     /// case. The longer that it kept showing new behaviour, the longer the next is waited for.
-    pub(super) fn is_exhausted_by(&mut self, behaviour: u64) -> bool {
+    pub(crate) fn is_exhausted_by(&mut self, behaviour: u64) -> bool {
         let Some(stale_after) = self.stale_after else { return false };
         self.observed += 1;
         if self.seen.insert(behaviour, ()).is_none() {

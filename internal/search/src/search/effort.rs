@@ -8,7 +8,7 @@ use crate::trial::Trial;
 use std::time::Duration;
 use threadcheck_runtime::RandomStrategy;
 
-const DEFAULT_TIME: Duration = Duration::from_secs(2);
+pub(super) const DEFAULT_TIME: Duration = Duration::from_secs(2);
 const DEFAULT_CASES: u64 = 5_000;
 /// A test with one case runs it in rounds.
 const DEFAULT_ROUNDS: u64 = 100;

@@ -11,17 +11,23 @@ use crate::context::SearchContext;
 use crate::hash::short_seed;
 use crate::mistake::Mistake;
 use crate::report::Totals;
-use crate::settings::Method;
+use crate::settings::{Method, Settings};
 use crate::shrink::Counterexample;
 use crate::storage::SoakLog;
 use crate::trial::{Detail, Runner, Tally, Trial};
 use crate::workload::{CaseSource, Goal, Listed};
 use claim::Extent;
 use std::time::{Duration, Instant};
-use threadcheck_runtime::Completeness;
+use threadcheck_runtime::{Completeness, Patience, Schedule};
 
 /// What a case gets if it cannot be searched exhaustively.
 const RANDOM_EXECUTIONS: u64 = 200;
+/// If the plainest schedule fails, so many others are tried to see whether any passes.
+const SECOND_OPINIONS: u64 = 20;
+/// An adaptive search ends once so many executions have shown nothing new, and as many as came before.
+const FEWEST_STALE: u64 = 400;
+/// A whole test's execution has the time of its search, but never less than this.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Search<'a> {
     test: &'a SearchContext<'a>,
@@ -33,6 +39,8 @@ pub(crate) struct Search<'a> {
     started: Instant,
     deadline: Option<Instant>,
     extent: Extent,
+    /// How many executions there had been when one was last new.
+    last_novel: u64,
     pub totals: Totals,
 }
 
@@ -45,8 +53,19 @@ impl<'a> Search<'a> {
         let (_, time) = effort::budget(test);
         let (started, source) = (Instant::now(), test.workload.cases(test.settings, test.goal));
         let deadline = time.and_then(|time| started.checked_add(time));
-        let (taken, extent, totals) = Default::default();
-        Self { test, runner, source, soak_log, taken, started, deadline, extent, totals }
+        let (taken, extent, last_novel, totals) = Default::default();
+        Self {
+            test,
+            runner,
+            source,
+            soak_log,
+            taken,
+            started,
+            deadline,
+            extent,
+            last_novel,
+            totals,
+        }
     }
 
     /// Goes on until an execution fails, or the budget or the cases run out.
@@ -68,10 +87,24 @@ impl<'a> Search<'a> {
         self.deadline = self.deadline.and_then(|deadline| deadline.checked_add(time));
     }
 
+    fn is_sequential(&self) -> bool {
+        let census = &self.totals.tally.census;
+        self.test.settings.is_adaptive && census.executions > 0 && census.with_choice == 0
+    }
+
+    fn is_stale(&self) -> bool {
+        let stale = self.totals.tally.executions - self.last_novel;
+        self.is_sequential()
+            || (self.test.settings.is_adaptive && stale >= FEWEST_STALE.max(self.last_novel))
+    }
+
     fn next_case(&mut self) -> Result<Option<Case>, Mistake> {
         let is_late = self.taken > 0 && self.deadline.is_some_and(|it| Instant::now() >= it);
         let (most_taken, _) = effort::budget(self.test);
-        let is_spent = is_late || self.taken >= most_taken || self.totals.tally.halt.is_some();
+        let is_spent = is_late
+            || self.taken >= most_taken
+            || self.totals.tally.halt.is_some()
+            || self.is_stale();
         let is_systematic = self.test.settings.systematic().is_some();
         let case = match &mut self.source {
             // A list is asked once more, since it may turn out to be complete.
@@ -88,12 +121,38 @@ impl<'a> Search<'a> {
 
     /// Gives the tally of the last trial.
     fn try_random_schedules(&mut self, case: &Case) -> Result<Tally, Mistake> {
-        let mut tally = Tally::default();
-        for trial in effort::trials(self.test, case, self.taken - 1) {
+        let (mut tally, begins_plainly) =
+            (Tally::default(), self.test.settings.is_adaptive && self.taken == 1);
+        if begins_plainly {
+            tally = self.try_plainest_schedule(case)?;
+            if tally.fault.is_some() || tally.halt.is_some() || self.is_sequential() {
+                return Ok(tally);
+            }
+        }
+        for mut trial in effort::trials(self.test, case, self.taken - 1) {
+            trial.executions -= u64::from(begins_plainly);
             tally = self.run(case, trial)?;
             if tally.fault.is_some() || tally.halt.is_some() || tally.rules_out_stress {
                 break;
             }
+        }
+        Ok(tally)
+    }
+
+    fn try_plainest_schedule(&mut self, case: &Case) -> Result<Tally, Mistake> {
+        let settings = self.test.settings;
+        let trial =
+            |index| Trial::new(settings, Method::Scheduled, short_seed(settings.seed(), index));
+        let tally = self.run(case, Trial { schedule: Some(Schedule::default()), ..trial(0) })?;
+        let began = Instant::now();
+        self.totals.fails_anyway = tally.fault.is_some();
+        for index in 1..=SECOND_OPINIONS {
+            if !self.totals.fails_anyway || began.elapsed() > effort::DEFAULT_TIME {
+                break;
+            }
+            let other =
+                Trial { detail: Detail::Verdict, patience: Patience::Hasty, ..trial(index) };
+            self.totals.fails_anyway = self.runner.run(case, &other)?.fault.is_some();
         }
         Ok(tally)
     }
@@ -131,8 +190,16 @@ impl<'a> Search<'a> {
     fn run(&mut self, case: &Case, trial: Trial) -> Result<Tally, Mistake> {
         let detail =
             if self.test.goal == Goal::CountFailures { Detail::Verdict } else { Detail::History };
-        let tally = self.runner.run(case, &Trial { deadline: self.deadline, detail, ..trial })?;
+        let Settings { time, whole_test, .. } = self.test.settings;
+        let own_time = time.filter(|_| whole_test.is_some()).map(|it| it.max(SHORTEST_TIMEOUT));
+        let timeout = own_time.unwrap_or(trial.timeout);
+        let tally =
+            self.runner.run(case, &Trial { deadline: self.deadline, detail, timeout, ..trial })?;
         self.totals.add(&tally, self.started);
+        self.extend_by(tally.waited);
+        if tally.census.distinct > 0 {
+            self.last_novel = self.totals.tally.executions;
+        }
         self.soak_log.progress(&self.totals);
         self.source.iter_mut().for_each(|source| source.learn(&tally));
         Ok(tally)
@@ -140,6 +207,9 @@ impl<'a> Search<'a> {
 
     /// What has been covered.
     pub(crate) fn finish(mut self) -> Totals {
+        if self.is_sequential() {
+            self.soak_log.note_sequential();
+        }
         if self.test.settings.systematic().is_some() {
             let listed = self.source.map(|source| source.listed(self.extent.covered));
             let listed = listed.unwrap_or_else(|| {

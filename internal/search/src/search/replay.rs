@@ -7,7 +7,7 @@ use crate::report::Totals;
 use crate::settings::{Engine, Method};
 use crate::shrink::Counterexample;
 use crate::token::Token;
-use crate::trial::{Runner, Trial};
+use crate::trial::{Detail, Runner, Trial};
 use std::time::{Duration, Instant};
 use threadcheck_runtime::Schedule;
 
@@ -19,9 +19,28 @@ pub(crate) fn replay(
     test: &SearchContext<'_>,
     runner: &mut dyn Runner,
     (token, case): (Token, Case),
+    is_regression: bool,
 ) -> Result<(Totals, Option<Counterexample>), Mistake> {
     let (settings, started) = (test.settings, Instant::now());
     let mut totals = Totals { cases: 1, is_replay: true, ..Totals::default() };
+    if let Some(recording) = token.recording.as_ref().filter(|_| settings.fresh_process) {
+        let exact = Trial {
+            schedule: token.schedule.clone(),
+            clock_origin: Some(recording.clock_origin),
+            ..Trial::new(settings, token.method, token.seed)
+        };
+        let tally = runner.run(&case, &exact)?;
+        totals.add(&tally, started);
+        // A regression that passes has been mended, and the search follows.
+        if tally.fault.is_some() || is_regression {
+            return Ok((totals, tally.fault.map(|fault| Counterexample { case, fault })));
+        }
+        let trace = runner.run(&case, &Trial { detail: Detail::Steps, ..exact })?.trace;
+        let departure = trace.and_then(|it| recording.departure(&it.steps));
+        let departure = departure.unwrap_or_else(|| "took the steps of its recording".to_owned());
+        totals.departure =
+            Some(format!("{departure}, and passed; other schedules were tried after it"));
+    }
     // What took luck in a plain build may be in the scheduler's reach here, and then it has a trace.
     let may_be_schedulable = token.method == Method::Stress
         && test.capabilities.atomics

@@ -72,6 +72,17 @@ macro_rules! search_settings {
             self
         }
 
+        /// Starts every execution in a new process, with statics untouched, a `TMPDIR` of its own, and
+        /// fixed addresses and clocks, so that a token replays exactly. Off by default, and only for
+        /// x86-64 Linux with glibc. It allows some hundreds of executions a second.
+        ///
+        /// Each process runs the test up to this search, so the code before it must lead to the same
+        /// search. A specification runs in the process of the execution that it judges.
+        pub fn fresh_process(mut self, fresh: bool) -> Self {
+            self.settings().fresh_process = fresh;
+            self
+        }
+
         /// Fails if the child process and its descendants hold more than this many bytes of
         /// memory. It turns [`isolate`](Self::isolate) on.
         pub fn memory_limit(mut self, bytes: u64) -> Self {

@@ -7,8 +7,9 @@ mod methods;
 
 pub use engine::{Engine, Method};
 
+use std::path::PathBuf;
 use std::time::Duration;
-use threadcheck_runtime::{Exemption, Memory, Plan, RandomStrategy, Timeouts};
+use threadcheck_runtime::{CATCHES_CALLS, Exemption, Memory, Plan, RandomStrategy, Timeouts};
 
 /// The settings of one search. `None` stands for the default, which the environment may replace.
 #[derive(Clone, Debug, Default)]
@@ -35,9 +36,37 @@ pub struct Settings {
     pub replay: Option<String>,
     pub isolate: Option<bool>,
     pub memory_limit: Option<u64>,
+    pub fresh_process: bool,
+    /// Whether the search begins with the plainest schedule, and ends once it has nothing more to show.
+    pub(crate) is_adaptive: bool,
+    pub(crate) whole_test: Option<WholeTestSettings>,
+}
+
+/// What only `cargo threadcheck explore` sets.
+#[derive(Clone, Debug)]
+pub(crate) struct WholeTestSettings {
+    /// Whether a failure counts that needs tasks to be reordered.
+    pub is_strict: bool,
+    /// The folder of the lock that the tests of a suite share.
+    pub lock: Option<PathBuf>,
+    /// What follows the token in the command that replays a failure.
+    pub replay_arguments: String,
 }
 
 impl Settings {
+    /// For a test that was written to pass under `cargo test`.
+    pub(crate) fn for_ordinary_test() -> Self {
+        Self {
+            engine: CATCHES_CALLS.then_some(Engine::Scheduled),
+            timeouts: Timeouts::WhenIdle,
+            allow_caught_panics: true,
+            reorder_tasks: true,
+            fresh_process: CATCHES_CALLS,
+            is_adaptive: CATCHES_CALLS,
+            ..Self::default()
+        }
+    }
+
     /// Where the phases begin that are costly and seldom find anything. They would slow the search for
     /// most bugs, so they come late, but within any budget of 100 cases or more.
     pub fn first_late_case(&self) -> u64 {

@@ -58,7 +58,8 @@ pub(crate) fn shrink(
         is_halted: false,
         executions_to_fail: 100,
     };
-    if original.fault.kind.abandons_threads() && shrinker.stuck_threads_interfere()? {
+    let leaves_threads = original.fault.kind.abandons_threads() && !settings.fresh_process;
+    if leaves_threads && shrinker.stuck_threads_interfere()? {
         shrinker.best.fault.record.notes.push(Note::new(
             "This is not shrunk: later executions got stuck in other places, so the stuck threads \
              seem to hold something that outlives the structure, such as a static lock.",
@@ -150,7 +151,7 @@ impl Shrinker<'_> {
     /// One hasty execution under the best schedule.
     fn trial(&self) -> Trial {
         let (fault, deadline) = (&self.best.fault, self.deadline);
-        let mut trial = Trial::repeating(self.settings, fault);
+        let mut trial = Trial::for_fault(self.settings, fault);
         if matches!(fault.kind, FailureKind::Timeout | FailureKind::Livelock) {
             trial.timeout = short_timeout(trial.timeout);
         }
@@ -200,7 +201,7 @@ impl Shrinker<'_> {
         let Counterexample { case, fault } = &self.best;
         let timeout = short_timeout(self.settings.timeout());
         let again =
-            Trial { timeout, patience: Patience::Hasty, ..Trial::repeating(self.settings, fault) };
+            Trial { timeout, patience: Patience::Hasty, ..Trial::for_fault(self.settings, fault) };
         let serial = Trial { schedule: Some(Schedule::default()), wanted: None, ..again.clone() };
         if !self.runner.run(case, &serial)?.fault.is_some_and(|it| it.kind.abandons_threads()) {
             return Ok(false);
@@ -249,7 +250,7 @@ impl Shrinker<'_> {
             deadline: Instant::now().checked_add(Duration::from_secs(2)),
             detail: Detail::Steps,
             patience: if self.best.fault.is_proved { Patience::Full } else { Patience::Confirming },
-            ..Trial::repeating(self.settings, &self.best.fault)
+            ..Trial::for_fault(self.settings, &self.best.fault)
         };
         match self.runner.run(&self.best.case, &trial)?.fault.filter(|fault| fault.is_proved) {
             Some(fault) => self.best.fault = fault,

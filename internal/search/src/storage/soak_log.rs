@@ -67,6 +67,11 @@ impl SoakLog {
         self.write(&["progress", &cases.to_string(), &executions.to_string()]);
     }
 
+    /// Says that another seed would change nothing after all.
+    pub(crate) fn note_sequential(&self) {
+        self.write(&["sequential"]);
+    }
+
     pub(crate) fn failure(&self, failure: &Failure) {
         let ((kind, operations), calls) = (group(failure), failure.calls.to_string());
         let Reproduction { token, log, regression, .. } = &failure.record.replay;

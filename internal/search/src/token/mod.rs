@@ -1,13 +1,16 @@
 //! Tokens: a failure's portable name, as one word.
 //!
-//! A token is `tc2.CASE.SEED` or `tc2.CASE.SEED.SCHEDULE`. The seed is hexadecimal, and the other
+//! A token is `tc2.CASE.SEED`, then `.SCHEDULE` if it has one, and then `.RECORDING` if it is from a
+//! fresh process. The seed is hexadecimal, and the other
 //! parts are lists of numbers. It spells the case out, so it does not depend on how cases are
 //! generated. Version 1 differs in the first number of its schedule, and has a weaker checksum.
 
 pub(crate) mod numbers;
+mod recording;
 pub(crate) mod schedule;
 
 pub use numbers::Numbers;
+pub(crate) use recording::Recording;
 
 use crate::case::{Case, Origin};
 use crate::hash;
@@ -44,6 +47,7 @@ pub(crate) struct Token {
     pub method: Method,
     pub seed: u64,
     pub schedule: Option<Schedule>,
+    pub recording: Option<Recording>,
 }
 
 fn owner(origin: Origin) -> [u64; 2] {
@@ -55,7 +59,7 @@ impl Token {
     /// A token with a seed of 0 and no schedule.
     pub(crate) fn new(origin: Origin, case: &Case, checksum: u64, method: Method) -> Self {
         let case = StoredCase { numbers: case.numbers.clone(), checksum, is_version_1: false };
-        Self { owner: owner(origin), case, method, seed: 0, schedule: None }
+        Self { owner: owner(origin), case, method, seed: 0, schedule: None, recording: None }
     }
 
     /// Writes the text up to the seed.
@@ -79,12 +83,16 @@ impl Token {
         let schedule = match parts[2..] {
             [] => None,
             [text] if is_version_1 => Some(schedule::read_version_1(&numbers::read(text)?, seed)?),
-            [text] => Some(schedule::read(&numbers::read(text)?)?),
+            [text] | [text, _] if !is_version_1 => Some(schedule::read(&numbers::read(text)?)?),
             _ => return None,
+        };
+        let recording = match parts.get(3) {
+            Some(text) => Some(Recording::read(&numbers::read(text)?)?),
+            None => None,
         };
         let case = StoredCase { numbers: numbers.to_vec(), checksum, is_version_1 };
         let method = *METHODS.get(usize::try_from(method).ok()?)?;
-        Some(Self { owner: [place, name], case, method, seed, schedule })
+        Some(Self { owner: [place, name], case, method, seed, schedule, recording })
     }
 }
 
@@ -98,7 +106,10 @@ impl fmt::Display for Token {
             return Ok(());
         };
         formatter.write_str(".")?;
-        numbers::write(schedule::numbers(schedule), formatter)
+        numbers::write(schedule::numbers(schedule), formatter)?;
+        let Some(recording) = &self.recording else { return Ok(()) };
+        formatter.write_str(".")?;
+        numbers::write(recording.numbers(), formatter)
     }
 }
 
@@ -111,7 +122,7 @@ impl FromStr for Token {
             return Err(format!("the token is longer than {MAX_LENGTH} bytes"));
         }
         let text: String = text.split_whitespace().collect();
-        let parts = Vec::from_iter(text.trim_matches(['"', '\'', '\u{feff}']).splitn(5, '.'));
+        let parts = Vec::from_iter(text.trim_matches(['"', '\'', '\u{feff}']).splitn(6, '.'));
         match parts[0] {
             version @ (VERSION | VERSION_1) => Self::read(version == VERSION_1, &parts[1..])
                 .ok_or_else(|| "the token is damaged or cut short".to_owned()),

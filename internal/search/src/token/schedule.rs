@@ -5,9 +5,15 @@ use threadcheck_runtime::{
     MAX_THREADS, Pick, Place, Schedule, ScheduleDecision, ThreadId, Variation, blend,
 };
 
+/// The bit above those of the spin limit.
+const WAITS_FOR_WORK: u32 = 2 + u32::BITS;
+
 pub(crate) fn of_variation(variation: Variation) -> u64 {
-    let Variation { reuses_addresses, sees_panic_count, spin_limit } = variation;
-    u64::from(spin_limit) << 2 | u64::from(sees_panic_count) << 1 | u64::from(reuses_addresses)
+    let Variation { reuses_addresses, sees_panic_count, spin_limit, waits_for_work } = variation;
+    u64::from(waits_for_work) << WAITS_FOR_WORK
+        | u64::from(spin_limit) << 2
+        | u64::from(sees_panic_count) << 1
+        | u64::from(reuses_addresses)
 }
 
 pub(crate) fn of_decision(&ScheduleDecision { place, pick }: &ScheduleDecision) -> [u64; 5] {
@@ -30,11 +36,12 @@ pub(crate) fn numbers(schedule: &Schedule) -> impl Iterator<Item = u64> {
 
 pub(crate) fn read(numbers: &[u64]) -> Option<Schedule> {
     let (&first, rest) = numbers.split_first()?;
-    let spin_limit = u32::try_from(first >> 2).ok().filter(|&limit| limit > 0)?;
+    let (spin_limit, waits_for_work) = ((first >> 2) as u32, first >> WAITS_FOR_WORK == 1);
+    (spin_limit > 0 && first >> WAITS_FOR_WORK < 2).then_some(())?;
     let decisions =
         rest.chunks(5).map(|it| read_decision(&mut Numbers(it))).collect::<Option<_>>()?;
     let (sees_panic_count, reuses_addresses) = (first & 2 != 0, first & 1 != 0);
-    let variation = Variation { reuses_addresses, sees_panic_count, spin_limit };
+    let variation = Variation { reuses_addresses, sees_panic_count, spin_limit, waits_for_work };
     Some(Schedule { variation, decisions, sites: 0 })
 }
 
@@ -42,8 +49,12 @@ pub(crate) fn read(numbers: &[u64]) -> Option<Schedule> {
 pub(super) fn read_version_1(numbers: &[u64], seed: u64) -> Option<Schedule> {
     let bits = blend(seed, 0);
     let spin_limit = [4, 4, 4, 4, 4, 32, 32, 256][(bits >> 4 & 7) as usize];
-    let variation =
-        Variation { reuses_addresses: bits >> 2 & 3 == 0, spin_limit, sees_panic_count: true };
+    let variation = Variation {
+        reuses_addresses: bits >> 2 & 3 == 0,
+        spin_limit,
+        sees_panic_count: true,
+        waits_for_work: false,
+    };
     Some(Schedule { variation, decisions: Numbers(numbers).list(read_decision)?, sites: 0 })
 }
 

@@ -1,20 +1,32 @@
 //! The `malloc` family. Only an instrumented build hears of frees.
 
-use super::{enter_from, real};
+use super::{enter_from, fixed_heap, real};
 use crate::{HeapHooks, IS_INSTRUMENTED};
 use libc::c_int;
 
-pub extern "C" fn malloc<H: HeapHooks>(size: usize, caller: usize) -> *mut u8 {
+/// Allocates for user code.
+#[inline(always)]
+fn new_block(size: usize) -> *mut u8 {
     // SAFETY: any size will do.
-    let allocate = || unsafe { real::malloc(size) };
-    enter_from::<H>(caller).map_or_else(allocate, |hooks| hooks.allocate(size, true, allocate))
+    fixed_heap::allocate(size, 1).unwrap_or_else(|| unsafe { real::malloc(size) })
+}
+
+pub extern "C" fn malloc<H: HeapHooks>(size: usize, caller: usize) -> *mut u8 {
+    match enter_from::<H>(caller) {
+        Some(hooks) => hooks.allocate(size, true, || new_block(size)),
+        // SAFETY: any size will do.
+        None => unsafe { real::malloc(size) },
+    }
 }
 
 pub extern "C" fn calloc<H: HeapHooks>(count: usize, size: usize, caller: usize) -> *mut u8 {
     // SAFETY: any size will do.
-    let allocate = || unsafe { real::calloc(count, size) };
-    let Some(hooks) = enter_from::<H>(caller) else { return allocate() };
+    let from_libc = || unsafe { real::calloc(count, size) };
+    let Some(hooks) = enter_from::<H>(caller) else { return from_libc() };
     let size = count.saturating_mul(size);
+    // SAFETY: the block has that size.
+    let clear = |block: &*mut u8| unsafe { block.write_bytes(0, size) };
+    let allocate = || fixed_heap::allocate(size, 1).inspect(clear).unwrap_or_else(from_libc);
     let block = hooks.allocate(size, false, allocate);
     if !block.is_null() {
         hooks.note_filled(block as usize, size);
@@ -28,17 +40,30 @@ pub unsafe extern "C" fn posix_memalign<H: HeapHooks>(
     size: usize,
     caller: usize,
 ) -> c_int {
-    let mut error = 0;
     // SAFETY: the caller gave a place for the block.
-    let mut allocate = || unsafe {
-        error = real::posix_memalign(block, alignment, size);
-        if error == 0 { *block } else { std::ptr::null_mut() }
-    };
-    match enter_from::<H>(caller) {
-        Some(hooks) => hooks.allocate(size, false, allocate),
-        None => allocate(),
-    };
-    error
+    unsafe {
+        let from_libc = || real::posix_memalign(block, alignment, size);
+        let Some(hooks) = enter_from::<H>(caller) else { return from_libc() };
+        let mut error = 0;
+        hooks.allocate(size, false, || {
+            error = fixed_heap::allocate(size, alignment).map_or_else(from_libc, |it| {
+                block.write(it);
+                0
+            });
+            if error == 0 { *block } else { std::ptr::null_mut() }
+        });
+        error
+    }
+}
+
+pub unsafe extern "C" fn malloc_usable_size(block: *mut u8) -> usize {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        match fixed_heap::holds(block) {
+            true => fixed_heap::size_of_block(block),
+            false => real::malloc_usable_size(block),
+        }
+    }
 }
 
 pub unsafe extern "C" fn realloc<H: HeapHooks>(
@@ -46,33 +71,46 @@ pub unsafe extern "C" fn realloc<H: HeapHooks>(
     size: usize,
     caller: usize,
 ) -> *mut u8 {
-    // SAFETY: the caller's promise is passed on.
-    let resize = || unsafe { real::realloc(old, size) };
-    let Some(hooks) = enter_from::<H>(caller) else { return resize() };
-    if !IS_INSTRUMENTED || old.is_null() || size == 0 {
-        return hooks.allocate(size, false, resize);
-    }
-    // Always move, so that a pointer into the old block is caught.
-    // SAFETY: any size will do.
-    let new = hooks.allocate(size, false, || unsafe { real::malloc(size) });
-    if !new.is_null() {
-        // SAFETY: `old` is a live block, or one that is held back; `new` is another, of `size` bytes.
-        unsafe {
-            let old_size = libc::malloc_usable_size(old.cast());
-            new.copy_from_nonoverlapping(old, old_size.min(size));
-            hooks.note_filled(new as usize, old_size.min(size));
-            hooks.free(old as usize, old_size);
+    // SAFETY: the caller's promise is passed on, by which `old` is null, a live block or one that is
+    // held back. `new` is another, of `size` bytes.
+    unsafe {
+        let copy_to = |new: *mut u8| {
+            let length = malloc_usable_size(old).min(size);
+            new.copy_from_nonoverlapping(old, length);
+            length
+        };
+        let resize = |allocate: &dyn Fn() -> *mut u8| match fixed_heap::holds(old) {
+            false => real::realloc(old, size),
+            true if size <= fixed_heap::size_of_block(old) => old,
+            true => {
+                let new = allocate();
+                if !new.is_null() {
+                    copy_to(new);
+                    fixed_heap::free(old);
+                }
+                new
+            }
+        };
+        let Some(hooks) = enter_from::<H>(caller) else { return resize(&|| real::malloc(size)) };
+        if !IS_INSTRUMENTED || old.is_null() || size == 0 {
+            return hooks.allocate(size, false, || resize(&|| new_block(size)));
         }
+        // Always move, so that a pointer into the old block is caught.
+        let new = hooks.allocate(size, false, || new_block(size));
+        if !new.is_null() {
+            hooks.note_filled(new as usize, copy_to(new));
+            hooks.free(old as usize, malloc_usable_size(old));
+        }
+        new
     }
-    new
 }
 
 pub unsafe extern "C" fn free<H: HeapHooks>(block: *mut u8, caller: usize) {
     let hooks = if IS_INSTRUMENTED && !block.is_null() { enter_from::<H>(caller) } else { None };
     // SAFETY: the caller's promise is passed on. To the allocator, a block that is held back is live.
     unsafe {
-        let Some(hooks) = hooks else { return real::free(block) };
-        hooks.free(block as usize, libc::malloc_usable_size(block.cast()));
+        let Some(hooks) = hooks else { return release_block(block as usize) };
+        hooks.free(block as usize, malloc_usable_size(block));
     }
 }
 
@@ -80,7 +118,9 @@ pub unsafe extern "C" fn free<H: HeapHooks>(block: *mut u8, caller: usize) {
 ///
 /// # Safety
 /// This must not have been done to it before.
+#[inline(always)]
 pub unsafe fn release_block(address: usize) {
+    let block = address as *mut u8;
     // SAFETY: the caller's promise.
-    unsafe { real::free(address as *mut u8) }
+    unsafe { if fixed_heap::holds(block) { fixed_heap::free(block) } else { real::free(block) } }
 }

@@ -7,6 +7,7 @@
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the lines above say it for all")]
 
 pub mod conditions;
+pub(super) mod fixed_heap;
 pub mod heap;
 pub mod io;
 pub mod locks;
@@ -29,6 +30,7 @@ macro_rules! shadow_libc {
             ["realloc"] "rdx" => heap::realloc::<$hooks>;
             ["posix_memalign"] "rcx" => heap::posix_memalign::<$hooks>;
             ["free"] "rsi" => heap::free::<$hooks>;
+            ["malloc_usable_size"] "r11" => heap::malloc_usable_size;
             // Its seven arguments leave no register, and it needs no return address.
             ["syscall"] "r11" => system_calls::syscall::<$hooks>;
             ["getrandom"] "rcx" => system_calls::getrandom::<$hooks>;

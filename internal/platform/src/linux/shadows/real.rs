@@ -35,6 +35,7 @@ next_definitions! {
     calloc(count: usize, size: usize) -> *mut u8;
     realloc(old: *mut u8, size: usize) -> *mut u8;
     posix_memalign(block: *mut *mut u8, alignment: usize, size: usize) -> c_int;
+    malloc_usable_size(block: *mut u8) -> usize;
     free(block: *mut u8) -> ();
     pthread_mutex_lock(lock: *mut c_void) -> c_int;
     pthread_mutex_trylock(lock: *mut c_void) -> c_int;

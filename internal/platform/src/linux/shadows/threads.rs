@@ -29,6 +29,38 @@ thread_local! {
     static LAST_ROUTINE: Cell<usize> = const { Cell::new(0) };
     /// Whether the thread is one of std's, and has yet to ask for its signal stack.
     static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+    static INTERCEPTOR: Cell<Option<Interceptor>> = const { Cell::new(None) };
+}
+
+type Interceptor = fn(TestThread) -> Option<TestThread>;
+
+/// The handle of a thread that was intercepted, and is over.
+const NO_THREAD: pthread_t = 0;
+
+/// A thread of std's that has been asked for, and not started.
+pub struct TestThread {
+    request: ThreadRequest,
+    stack_size: usize,
+}
+
+/// Has `handler` called in place of starting the next thread that the current one asks for. If it gives
+/// the thread back, that starts after all. Otherwise it must have run by the time that `handler` returns.
+pub fn intercept_next_thread(handler: Interceptor) {
+    INTERCEPTOR.set(Some(handler));
+}
+
+impl TestThread {
+    /// The size that its stack should have.
+    pub fn stack_size(&self) -> usize {
+        self.stack_size
+    }
+
+    /// Runs it on the current thread. std aborts unless that is [bare](crate::spawn_bare_thread).
+    pub fn run(self) {
+        IS_STARTING.set(STD_THREADS.get().is_some_and(|it| it.ask_for_signal_stack));
+        // SAFETY: the request comes from `pthread_create`, and this uses it up.
+        unsafe { run(self.request) };
+    }
 }
 
 /// Starts a thread of std's, to see how that goes.
@@ -78,11 +110,6 @@ pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
     // SAFETY: the caller's promise is passed on.
     let create =
         |routine, argument| unsafe { real::pthread_create(handle, attributes, routine, argument) };
-    let (hooks, lead) = (enter_from::<H>(caller), LEAD.get());
-    if hooks.is_none() && lead.is_zero() {
-        LAST_ROUTINE.set(routine as usize);
-        return create(routine, argument);
-    }
     let (mut stack_size, mut error) = (0, 0);
     let is_reusable = STD_THREADS.get().is_some_and(|it| it.routine == routine as usize)
         // SAFETY: std gives attributes that are initialised.
@@ -90,6 +117,18 @@ pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
     let reusable_stack = is_reusable.then_some(stack_size);
     let request =
         ThreadRequest { routine: routine as usize, argument: argument as usize, reusable_stack };
+    if is_reusable
+        && INTERCEPTOR.take().is_some_and(|it| it(TestThread { request, stack_size }).is_none())
+    {
+        // SAFETY: the caller gave a place for the handle.
+        unsafe { handle.write(NO_THREAD) };
+        return 0;
+    }
+    let (hooks, lead) = (enter_from::<H>(caller), LEAD.get());
+    if hooks.is_none() && lead.is_zero() {
+        LAST_ROUTINE.set(routine as usize);
+        return create(routine, argument);
+    }
     let mut start = |child: Option<H::Child>| {
         let body = if is_reusable && child.is_some() { serve::<H> } else { run_once::<H> };
         let new = Box::into_raw(Box::new(NewThread::<H> { child, request, lead }));
@@ -127,45 +166,52 @@ fn drop_name() {
     unsafe { libc::prctl(libc::PR_SET_NAME, c"spawned".as_ptr()) };
 }
 
+/// Gives the thread a stack on which it can report that its own has overflowed.
+pub(in crate::linux) fn with_signal_stack<T>(body: impl FnOnce() -> T) -> T {
+    const SIZE: usize = 1 << 16;
+    // SAFETY: the stack is taken away before it is freed.
+    unsafe {
+        let mut stack = stack_t { ss_sp: real::malloc(SIZE).cast(), ss_flags: 0, ss_size: SIZE };
+        real::sigaltstack(&raw const stack, null_mut());
+        let result = body();
+        stack.ss_flags = libc::SS_DISABLE;
+        real::sigaltstack(&raw const stack, null_mut());
+        real::free(stack.ss_sp.cast());
+        result
+    }
+}
+
 /// Runs one thread of std's after another.
 unsafe extern "C-unwind" fn serve<H: ThreadHooks>(new: *mut c_void) -> *mut c_void {
-    const SIGNAL_STACK: usize = 1 << 16;
     // SAFETY: `pthread_create` passed this box to this thread alone.
     let new = unsafe { Box::from_raw(new.cast::<NewThread<H>>()) };
     let (child, mut request) = (new.child.as_ref().expect("it is managed"), new.request);
     let waits_for_std = STD_THREADS.get().is_some_and(|it| it.ask_for_signal_stack);
     drop_name();
-    // SAFETY: the signal stack is taken away before it is freed. `child` outlives each thread, and each
-    // request is run once. Between two, this frame is the only one, and uses no thread-local.
+    // SAFETY: `child` outlives each thread, and each request is run once. Between two, no frame uses a
+    // thread-local.
     unsafe {
-        let mut stack = stack_t {
-            ss_sp: real::malloc(SIGNAL_STACK).cast(),
-            ss_flags: 0,
-            ss_size: SIGNAL_STACK,
-        };
-        real::sigaltstack(&raw const stack, null_mut());
-        let is_joinable = loop {
-            thread_locals::keep_destructors();
-            H::start(child);
-            if waits_for_std {
-                IS_STARTING.set(true)
-            } else {
-                H::enter_user_code()
+        let is_joinable = with_signal_stack(|| {
+            loop {
+                thread_locals::keep_destructors();
+                H::start(child);
+                if waits_for_std {
+                    IS_STARTING.set(true)
+                } else {
+                    H::enter_user_code()
+                }
+                run(request);
+                thread_locals::run_destructors();
+                let afterlife = H::finish(child);
+                // The hooks may have used an allocator that has thread-locals.
+                thread_locals::run_destructors();
+                match afterlife {
+                    Afterlife::Run(next) => request = next,
+                    Afterlife::End { is_joinable } => break is_joinable,
+                }
+                thread_locals::reset();
             }
-            run(request);
-            thread_locals::run_destructors();
-            let afterlife = H::finish(child);
-            // The hooks may have used an allocator that has thread-locals.
-            thread_locals::run_destructors();
-            match afterlife {
-                Afterlife::Run(next) => request = next,
-                Afterlife::End { is_joinable } => break is_joinable,
-            }
-            thread_locals::reset();
-        };
-        stack.ss_flags = libc::SS_DISABLE;
-        real::sigaltstack(&raw const stack, null_mut());
-        real::free(stack.ss_sp.cast());
+        });
         if !is_joinable {
             real::pthread_detach(libc::pthread_self());
         }
@@ -250,7 +296,7 @@ pub unsafe extern "C-unwind" fn pthread_join<H: ThreadHooks>(
 ) -> c_int {
     // SAFETY: the caller's promise is passed on, by which `result` is null or a place for a pointer.
     unsafe {
-        let join = || real::pthread_join(handle, result);
+        let join = || if handle == NO_THREAD { 0 } else { real::pthread_join(handle, result) };
         let Some(hooks) = enter_from::<H>(caller) else { return join() };
         hooks.join(handle as usize, join).unwrap_or_else(|| {
             // That is what std's threads return.
@@ -261,7 +307,8 @@ pub unsafe extern "C-unwind" fn pthread_join<H: ThreadHooks>(
 }
 
 pub unsafe extern "C" fn pthread_detach<H: ThreadHooks>(handle: pthread_t, caller: usize) -> c_int {
-    let is_done = enter_from::<H>(caller).is_some_and(|hooks| hooks.detach(handle as usize));
+    let is_done = handle == NO_THREAD
+        || enter_from::<H>(caller).is_some_and(|hooks| hooks.detach(handle as usize));
     // SAFETY: the caller's promise is passed on.
     if is_done { 0 } else { unsafe { real::pthread_detach(handle) } }
 }

@@ -18,6 +18,10 @@ pub(super) fn peak_memory(process: pid_t) -> Option<u64> {
     Some(status_field(process, "VmHWM:")?.parse::<u64>().ok()? << 10)
 }
 
+pub(super) fn threads(process: pid_t) -> Option<usize> {
+    status_field(process, "Threads:")?.parse().ok()
+}
+
 /// Whether the process has been sent a signal that it blocks.
 pub(super) fn is_pending(process: pid_t, signal: c_int) -> bool {
     let mask = status_field(process, "ShdPnd:").unwrap_or_default();

@@ -12,13 +12,17 @@ const BYTES: usize = 4 << 20;
 /// 4 MiB that a worker and its parent both see. They start as zeros.
 pub struct SharedMemory(*mut libc::c_void);
 
+pub(super) fn file_in_memory() -> io::Result<File> {
+    // SAFETY: the name is terminated, and the new descriptor has no other owner.
+    unsafe {
+        let descriptor = libc::memfd_create(c"threadcheck".as_ptr(), libc::MFD_CLOEXEC);
+        Ok(File::from_raw_fd(checked(descriptor)?))
+    }
+}
+
 impl SharedMemory {
     pub(super) fn new_file() -> io::Result<File> {
-        // SAFETY: the name is terminated, and the new descriptor has no other owner.
-        let file = unsafe {
-            let descriptor = libc::memfd_create(c"threadcheck".as_ptr(), libc::MFD_CLOEXEC);
-            File::from_raw_fd(checked(descriptor)?)
-        };
+        let file = file_in_memory()?;
         file.set_len(BYTES as u64)?;
         Ok(file)
     }
