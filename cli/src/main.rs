@@ -2,14 +2,17 @@
 #![forbid(unsafe_code)]
 
 mod cargo;
+mod explore;
 mod history;
 mod instrument;
+mod options;
 mod quantity;
 mod show;
 mod soak;
+mod suite;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -20,6 +23,7 @@ const CANNOT_RUN: u8 = 2;
 #[derive(Parser)]
 #[command(name = "cargo-threadcheck", bin_name = "cargo threadcheck", version, about)]
 enum Subcommand {
+    Explore(explore::ExploreOptions),
     /// Run `cargo test` on an instrumented build
     Test(Forwarded),
     /// Run `cargo nextest` on an instrumented build
@@ -56,11 +60,14 @@ fn run() -> Result<ExitCode> {
     if let Some(result) = instrument::shim::run(&program, &words) {
         return result;
     }
-    if words.first().is_some_and(|name| name == "soak") {
-        words = [&words[..1], &soak::options::sort_words(&words[1..])].concat();
+    if let Some(name) = words.first().filter(|&name| name == "soak" || name == "explore")
+        && let Some(command) = Subcommand::command().find_subcommand(name)
+    {
+        words = [&words[..1], &options::sort_words(command, &words[1..])].concat();
     }
     // Clap would swallow a leading `--`, so cargo gets the words as they were typed.
     match Subcommand::parse_from([&["cargo-threadcheck".into()], &words[..]].concat()) {
+        Subcommand::Explore(options) => explore::run(&options),
         Subcommand::Test(_) => cargo::test(&words[1..]),
         Subcommand::Nextest(_) => cargo::nextest(&words[1..]),
         Subcommand::Run(_) => cargo::run(&words[1..]),

@@ -13,6 +13,12 @@ pub(crate) fn time(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time of more than 0, such as 500ms, 30s, 10m or 1h")
 }
 
+/// A time to search for.
+pub(crate) fn search_time(text: &str) -> Result<Duration, &'static str> {
+    const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
+    Some(time(text)?).filter(|&time| time <= LONGEST).ok_or("the time must be at most a year")
+}
+
 /// In bytes.
 pub(crate) fn size(text: &str) -> Result<usize, &'static str> {
     let binary = [("KiB", 1024.0), ("MiB", 1024f64.powi(2)), ("GiB", 1024f64.powi(3))];

@@ -90,6 +90,21 @@ impl CargoArguments {
         command
     }
 
+    /// All the options that were given to cargo, without the filter and what is meant for the program.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let paths = [("--manifest-path", &self.manifest_path), ("--target-dir", &self.target_dir)];
+        let paths = paths
+            .into_iter()
+            .filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?.display())));
+        let configs = self.configs.iter().map(|it| format!("--config={}", it.display()));
+        let mut others = Vec::from_iter(self.others.iter().map(|it| it.display().to_string()));
+        let mut is_value = false;
+        others.retain(|word| {
+            std::mem::replace(&mut is_value, awaits_value(word)) || word.starts_with('-')
+        });
+        paths.chain(configs).chain(others).collect()
+    }
+
     /// Whether one of cargo's other options is `name`, with or without a joined value.
     pub(crate) fn has(&self, name: &str) -> bool {
         let mut names = self.others.iter().filter_map(|word| word.to_str()?.split('=').next());

@@ -57,7 +57,7 @@ fn instrumented(
     let mut command = if is_built || arguments.has("--help") || arguments.has("-h") {
         arguments.command(subcommand)
     } else {
-        InstrumentedBuild::prepare(subcommand, &arguments)?.command
+        InstrumentedBuild::prepare(&arguments)?.command(subcommand, &arguments)
     };
     command.args(&arguments.others).args(&arguments.trailing).env(PROTOCOL.0, PROTOCOL.1);
     Ok(command)

@@ -2,8 +2,11 @@
 //!
 //! Cargo is told to run this very program in place of rustc and rustdoc ([`shim`]), through links in a folder of
 //! [`tools`]. The shim adds the flags of the [`recipe`], and has a few crates compiled from an [`overlay`].
+//! Tests that do not depend on threadcheck can have its [`library`] linked in.
 
 mod edits;
+pub(crate) mod launch;
+pub(crate) mod library;
 mod overlay;
 mod recipe;
 pub(crate) mod shim;

@@ -1,8 +1,10 @@
-//! What this program does when cargo runs it in place of rustc or rustdoc.
+//! What this program does when cargo runs it in place of rustc, rustdoc or a test.
 
+use super::launch::Launch;
+use super::library::LINK_FILE;
 use super::overlay::Overlay;
 use super::recipe::Compilation;
-use super::tools::{self, FALLBACK_OBJECT, RUSTC_SHIM, RUSTDOC_SHIM};
+use super::tools::{self, FALLBACK_OBJECT, RUNNER_SHIM, RUSTC_SHIM, RUSTDOC_SHIM};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::Path;
@@ -21,11 +23,14 @@ pub(crate) fn run(program: &Path, arguments: &[OsString]) -> Option<Result<ExitC
     match program.file_name()?.to_str()? {
         RUSTC_SHIM => Some(rustc(arguments, &fallback_hooks)),
         RUSTDOC_SHIM => Some(rustdoc(arguments, &fallback_hooks)),
+        RUNNER_SHIM => Some(Launch::print(arguments).map(|()| ExitCode::SUCCESS)),
         _ => None,
     }
 }
 
-fn rustc(command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
+fn rustc(mut command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
+    let is_link_file = command_line.first().is_some_and(|it| Path::new(it).ends_with(LINK_FILE));
+    let link_file = is_link_file.then(|| command_line.split_off_first()).flatten();
     let compilation = expand(command_line);
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let overlay = Overlay::create(&package, &compilation)?;
@@ -36,6 +41,13 @@ fn rustc(command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
     let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(command_line);
     let mut command = Command::new(words.next().context("expected the path of rustc")?);
     command.args(words).args(compilation.rustc_flags(fallback_hooks));
+    if let Some(file) =
+        link_file.filter(|_| compilation.is_instrumented() && compilation.has("--test"))
+    {
+        let arguments =
+            fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
+        command.args(arguments.lines().map(|argument| format!("-Clink-arg={argument}")));
+    }
     if overlay.is_none() && !compilation.has("-vV") {
         return Err(foreground::exec(command).into());
     }

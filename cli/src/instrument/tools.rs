@@ -11,8 +11,9 @@ use threadcheck_process::link_program;
 
 pub(crate) const RUSTC_SHIM: &str = "threadcheck-rustc";
 pub(crate) const RUSTDOC_SHIM: &str = "threadcheck-rustdoc";
+pub(crate) const RUNNER_SHIM: &str = "threadcheck-runner";
 pub(super) const FALLBACK_OBJECT: &str = "fallback_hooks.o";
-const FILES: [&str; 3] = [FALLBACK_OBJECT, RUSTC_SHIM, RUSTDOC_SHIM];
+const FILES: [&str; 4] = [FALLBACK_OBJECT, RUSTC_SHIM, RUSTDOC_SHIM, RUNNER_SHIM];
 
 /// The one platform on which the hooks are defined.
 pub(crate) const SUPPORTED_TARGET: &str = "x86_64-unknown-linux-gnu";
@@ -48,11 +49,15 @@ impl Compiler {
         self.field("release").split('.').nth(1)?.parse().ok()
     }
 
+    pub(super) fn command(&self) -> Command {
+        Command::new(&self.program)
+    }
+
     /// Starts a command that compiles `source` to `output`, which also names the source file.
-    fn compile(&self, source: &str, output: &Path) -> Result<Command> {
+    pub(super) fn compile(&self, source: &str, output: &Path) -> Result<Command> {
         let file = output.with_extension("rs");
         fs::write(&file, source).with_context(|| format!("cannot write {}", file.display()))?;
-        let mut command = Command::new(&self.program);
+        let mut command = self.command();
         command.arg(file).args(["--edition=2024", "-Ccodegen-units=1", "-o"]).arg(output);
         command.args(self.linker.iter().map(|linker| format!("-Clinker={}", linker.display())));
         Ok(command)
@@ -90,7 +95,7 @@ pub(crate) fn prepare(parent: &Path, compiler: &Compiler) -> Result<PathBuf> {
              try another toolchain, or plain `cargo test`"
         )
     })?;
-    for shim in [RUSTC_SHIM, RUSTDOC_SHIM] {
+    for shim in [RUSTC_SHIM, RUSTDOC_SHIM, RUNNER_SHIM] {
         link_program(&this_program, &draft.path().join(shim))
             .context("cannot make a link to cargo-threadcheck")?;
     }
@@ -116,7 +121,7 @@ fn check_that_hooks_fire(compiler: &Compiler, fallback_hooks: &Path) -> Result<(
     Ok(())
 }
 
-fn output_of(command: &mut Command) -> Result<String> {
+pub(super) fn output_of(command: &mut Command) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = command.output().with_context(|| format!("cannot run {program}"))?;
     let errors = String::from_utf8_lossy(&output.stderr);

@@ -4,11 +4,10 @@ use super::options::SoakOptions;
 use super::progress::ProgressLine;
 use super::queue::{Repetition, TestQueue};
 use super::shard::Seeds;
-use super::suite::SoakTest;
 use super::summary::{FailureGroup, SoakRun, SoakSummary};
-use super::test_run::{RunOutcome, TestRun};
+use super::test_run::{RunOutcome, SoakPlaces, TestRun};
+use crate::suite::SuiteTest;
 use anyhow::Result;
-use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 use threadcheck_process::interrupt;
@@ -22,12 +21,11 @@ const ROUNDS: u32 = 4;
 /// interrupt.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// The runs keep their logs in `folder`.
 pub(super) fn run(
     options: &SoakOptions,
-    tests: &[SoakTest],
+    tests: &[SuiteTest],
     seeds: Seeds,
-    folder: &Path,
+    places: SoakPlaces<'_>,
 ) -> Result<SoakSummary> {
     interrupt::catch_all();
     let mut soak = Soak {
@@ -45,7 +43,7 @@ pub(super) fn run(
         } else if interrupts == 1 || elapsed > options.time + GRACE {
             soak.running.iter_mut().for_each(TestRun::interrupt);
         } else if elapsed < options.time {
-            soak.fill_jobs(options, options.time - elapsed, folder)?;
+            soak.fill_jobs(options, options.time - elapsed, places)?;
         }
         if soak.running.is_empty() {
             break;
@@ -74,7 +72,12 @@ struct Soak<'a> {
 }
 
 impl<'a> Soak<'a> {
-    fn fill_jobs(&mut self, options: &SoakOptions, left: Duration, folder: &Path) -> Result<()> {
+    fn fill_jobs(
+        &mut self,
+        options: &SoakOptions,
+        left: Duration,
+        places: SoakPlaces<'_>,
+    ) -> Result<()> {
         let jobs = options.jobs.get();
         let share = (jobs as f64 / self.queue.active_tests().max(1) as f64).min(1.0);
         let default = (options.time.mul_f64(share) / ROUNDS).clamp(SHORTEST_RUN, LONGEST_RUN);
@@ -82,8 +85,8 @@ impl<'a> Soak<'a> {
         while self.running.len() < jobs
             && let Some(plan) = self.queue.next()
         {
-            let known = self.summary.failures.iter().filter(|known| known.test == plan.test.name);
-            self.running.push(TestRun::start(plan, time, known.collect(), folder)?);
+            let known = self.summary.failures.iter().filter(|known| known.test == plan.test.name());
+            self.running.push(TestRun::start(plan, time, known.collect(), places)?);
         }
         Ok(())
     }
@@ -93,7 +96,7 @@ impl<'a> Soak<'a> {
         for mut run in mem::take(&mut self.running) {
             // Asked first, so that all the log of a run that has ended is read.
             let has_ended = run.has_ended();
-            self.summary.add(&run.plan.test.name, has_ended.into(), run.log.read_new_lines());
+            self.summary.add(&run.plan.test.name(), has_ended.into(), run.log.read_new_lines());
             if run.log.is_repeatable {
                 self.queue.note(&run.plan, Repetition::Useful);
             }
@@ -115,7 +118,7 @@ impl<'a> Soak<'a> {
             (_, Some(crash)) => self.record(crash),
             (RunOutcome::Failed(failure) | RunOutcome::Died(failure), None) => self.record(failure),
             (RunOutcome::Stopped, None) if !is_repeatable => {
-                let name = &plan.test.name;
+                let name = &plan.test.name();
                 self.progress.say(&format!("warning: {name} was stopped before it finished"));
             }
             (RunOutcome::Passed | RunOutcome::FailedAsExpected | RunOutcome::Stopped, None) => {}

@@ -47,6 +47,7 @@ impl SoakLogReader {
                     self.open_searches += 1;
                     self.is_repeatable |= seed == "free";
                 }
+                ["sequential", ..] => self.is_repeatable = false,
                 ["end", ..] => self.open_searches = self.open_searches.saturating_sub(1),
                 ["progress", scenarios, executions, ..] => {
                     added +=

@@ -12,21 +12,23 @@ pub(crate) mod options;
 mod progress;
 mod queue;
 mod shard;
-mod suite;
 mod summary;
 mod table;
 mod test_run;
 
 use crate::cargo::{CargoArguments, InstrumentedBuild, OptionsEnd};
-use anyhow::Result;
+use crate::explore::Request;
+use crate::suite::{self, SuiteTest};
+use anyhow::{Context, Result, ensure};
 use options::SoakOptions;
 use shard::{Seeds, Shard};
 use std::process::ExitCode;
+use test_run::SoakPlaces;
 
 pub(crate) fn run(options: SoakOptions) -> Result<ExitCode> {
     let cargo = CargoArguments::parse(&options.cargo, OptionsEnd::AtDashes)?;
     let seeds = Seeds::choose(options.seed, options.shard)?;
-    let build = InstrumentedBuild::prepare(suite::BUILD, &cargo)?;
+    let build = InstrumentedBuild::prepare(&cargo)?;
     let folder = build.target_dir.clone();
     let summary_file = options.summary.clone().unwrap_or_else(|| match options.shard {
         Some(Shard { index, count }) => {
@@ -36,9 +38,29 @@ pub(crate) fn run(options: SoakOptions) -> Result<ExitCode> {
     });
     summary::check_writable(&summary_file)?;
 
-    let summary = jobs::run(&options, &suite::build(build, &cargo)?, seeds, &folder)?;
+    let mut tests = if options.explore { Vec::new() } else { searching_tests(&build, &cargo)? };
+    let explores = tests.is_empty();
+    if explores {
+        tests = searching_tests(&build.with_library()?, &cargo)?;
+    }
+    ensure!(!tests.is_empty(), "there is nothing to soak: no test matches the arguments");
+    let shared =
+        explores.then(tempfile::tempdir).transpose().context("cannot make a temporary folder")?;
+    let replay_options = &cargo.options();
+    let exploring =
+        shared.as_ref().map(|it| (it.path(), Request { replay_options, ..Request::default() }));
+    let summary = jobs::run(&options, &tests, seeds, SoakPlaces { logs: &folder, exploring })?;
     print!("{summary}");
     summary.write(&summary_file)?;
     println!("summary: {}", summary_file.display());
     summary.exit_code()
+}
+
+/// The selected tests of the programs that have the library in them.
+fn searching_tests(build: &InstrumentedBuild, cargo: &CargoArguments) -> Result<Vec<SuiteTest>> {
+    let mut tests = Vec::new();
+    for program in suite::build(build, cargo)?.into_iter().filter(|it| it.has_library) {
+        tests.extend(suite::tests(program, cargo, true)?.into_iter().filter(|it| !it.is_ignored));
+    }
+    Ok(tests)
 }

@@ -1,13 +1,13 @@
 //! Decides which test runs next, and with which seed.
 
 use super::shard::Seeds;
-use super::suite::SoakTest;
 use super::summary::FailureGroup;
+use crate::suite::SuiteTest;
 
 /// One run of one test.
 pub(super) struct RunPlan<'a> {
     index: usize,
-    pub(super) test: &'a SoakTest,
+    pub(super) test: &'a SuiteTest,
     /// How many seeds the test has had before.
     pub(super) round: u64,
     pub(super) seed: u64,
@@ -35,7 +35,7 @@ struct QueueEntry {
 }
 
 pub(super) struct TestQueue<'a> {
-    tests: &'a [SoakTest],
+    tests: &'a [SuiteTest],
     entries: Vec<QueueEntry>,
     seeds: Seeds,
     most_rounds: u64,
@@ -43,7 +43,7 @@ pub(super) struct TestQueue<'a> {
 }
 
 impl<'a> TestQueue<'a> {
-    pub(super) fn new(tests: &'a [SoakTest], seeds: Seeds, most_rounds: u64) -> Self {
+    pub(super) fn new(tests: &'a [SuiteTest], seeds: Seeds, most_rounds: u64) -> Self {
         let entries = vec![QueueEntry::default(); tests.len()];
         Self { tests, entries, seeds, most_rounds, repeats: Vec::new() }
     }

@@ -1,5 +1,6 @@
 //! Divides the seeds among machines.
 
+use crate::options::parse_seed;
 use anyhow::{Context, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
@@ -55,15 +56,6 @@ impl Seeds {
     }
 }
 
-/// It takes all that the library does.
-pub(super) fn parse_seed(text: &str) -> Result<u64> {
-    let digits = text.trim().replace('_', "").to_ascii_lowercase();
-    Ok(match digits.strip_prefix("0x") {
-        Some(hexadecimal) => u64::from_str_radix(hexadecimal, 16)?,
-        None => digits.parse()?,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,12 +68,6 @@ mod tests {
             shards.iter().flat_map(|shard| (0..4).map(|round| shard.of_round(round))).collect();
         seeds.sort();
         assert_eq!(seeds, Vec::from_iter(10..22));
-    }
-
-    #[test]
-    fn seeds_are_decimal_or_hexadecimal() {
-        let seeds = ["1_000", " 0X2a ", "-1"].map(|text| parse_seed(text).ok());
-        assert_eq!(seeds, [Some(1_000), Some(42), None]);
     }
 
     #[test]

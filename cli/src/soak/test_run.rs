@@ -3,6 +3,7 @@
 use super::log::{self, SoakLogReader};
 use super::queue::RunPlan;
 use super::summary::FailureGroup;
+use crate::explore::Request;
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::time::Duration;
@@ -10,6 +11,14 @@ use threadcheck_process::BackgroundProcess;
 
 /// What a test program exits with when a test fails.
 const TESTS_FAILED: i32 = 101;
+
+/// Where runs keep their files.
+#[derive(Clone, Copy)]
+pub(super) struct SoakPlaces<'a> {
+    pub(super) logs: &'a Path,
+    /// If ordinary tests are explored, the folder that they share and what is asked of each.
+    pub(super) exploring: Option<(&'a Path, Request<'a>)>,
+}
 
 pub(super) struct TestRun<'a> {
     pub(super) plan: RunPlan<'a>,
@@ -35,7 +44,7 @@ impl<'a> TestRun<'a> {
         plan: RunPlan<'a>,
         time: Duration,
         known: Vec<&FailureGroup>,
-        folder: &Path,
+        SoakPlaces { logs: folder, exploring }: SoakPlaces<'_>,
     ) -> Result<Self> {
         let log = SoakLogReader::create_in(folder)
             .with_context(|| format!("cannot write to {}", folder.display()))?;
@@ -49,8 +58,11 @@ impl<'a> TestRun<'a> {
         // The saved regressions run in the first round alone.
         command.envs((plan.round > 0).then_some(("THREADCHECK_SOAK_AGAIN", "1")));
         command.envs(plan.is_isolated.then_some(("THREADCHECK_ISOLATE", "1")));
+        if let Some((shared, request)) = exploring.filter(|_| plan.test.program.has_harness) {
+            request.put_to(&mut command, plan.test, shared);
+        }
         let process = BackgroundProcess::spawn(command)
-            .with_context(|| format!("cannot start {}", plan.test.name))?;
+            .with_context(|| format!("cannot start {}", plan.test.name()))?;
         Ok(Self { plan, log, process, was_stopped: false })
     }
 
@@ -71,7 +83,7 @@ impl<'a> TestRun<'a> {
     pub(super) fn finish(self) -> (RunPlan<'a>, RunOutcome) {
         let (status, output) = self.process.finish();
         let output = output.trim().replace(|it: char| it.is_control() && it != '\n', " ");
-        let (test, seed) = (self.plan.test.name.clone(), self.plan.seed);
+        let (test, seed) = (self.plan.test.name(), self.plan.seed);
         let of_this_run = |failure| FailureGroup { test, seed, count: 1, ..failure };
         let unexplained = |kind: &str| FailureGroup {
             kind: kind.to_owned(),

@@ -1,0 +1,1 @@
+../../../../internal/platform/build.rs
