@@ -24,6 +24,7 @@ impl Request<'_> {
     pub(crate) fn put_to(self, command: &mut Command, test: &SuiteTest, folder: &Path) {
         let words = self.replay_options.iter().chain(&test.path).map(|it| quoted(it));
         let arguments = Vec::from_iter(words).join(" ");
+        let ignored = if test.is_marked_ignored { " --ignored" } else { "" };
         let lines = [
             self.time.map(|it| format!("milliseconds={}", it.as_millis())),
             self.schedules.map(|it| format!("schedules={it}")),
@@ -31,7 +32,7 @@ impl Request<'_> {
             self.is_strict.then(|| "strict".to_owned()),
             self.verdict_file.map(|it| format!("verdict={}", it.display())),
             Some(format!("lock={}", folder.display())),
-            Some(format!("arguments={arguments} -- --exact --include-ignored")),
+            Some(format!("arguments={arguments} -- --exact{ignored}")),
         ];
         command.env(VARIABLE, Vec::from_iter(lines.into_iter().flatten()).join("\n"));
         // A backtrace of each panic would take a thousand times as long as its execution.

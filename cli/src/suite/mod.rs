@@ -29,7 +29,8 @@ pub(crate) struct SuiteTest {
     pub(crate) program: Rc<TestProgram>,
     /// Its name within the program; none if the program has a `main` of its own.
     pub(crate) path: Option<String>,
-    /// Whether it is marked as ignored, and the arguments do not ask for such tests.
+    pub(crate) is_marked_ignored: bool,
+    /// Whether it is, and the arguments do not ask for such tests.
     pub(crate) is_ignored: bool,
 }
 
@@ -88,13 +89,19 @@ pub(crate) fn tests(
     let filters = [&arguments.operands, arguments.trailing.get(1..).unwrap_or_default()].concat();
     let program = Rc::new(program);
     let Some(paths) = may_list.then(|| program.list(&filters)).transpose()?.flatten() else {
-        return Ok(vec![SuiteTest { program, path: None, is_ignored: false }]);
+        return Ok(vec![SuiteTest {
+            program,
+            path: None,
+            is_marked_ignored: false,
+            is_ignored: false,
+        }]);
     };
     let wants_ignored = filters.iter().any(|it| it == "--ignored" || it == "--include-ignored");
-    let ignored = if wants_ignored { None } else { program.list(&["--ignored".into()])? };
+    let ignored = program.list(&["--ignored".into()])?.unwrap_or_default();
     let test = |path| SuiteTest {
         program: Rc::clone(&program),
-        is_ignored: ignored.as_ref().is_some_and(|it| it.contains(&path)),
+        is_marked_ignored: ignored.contains(&path),
+        is_ignored: ignored.contains(&path) && !wants_ignored,
         path: Some(path),
     };
     Ok(paths.into_iter().map(test).collect())

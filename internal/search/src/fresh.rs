@@ -135,7 +135,10 @@ impl Runner for FreshRunner<'_> {
             let took = began.elapsed() - waited;
             match &tally.fault {
                 None => self.slowest = self.slowest.max(Some(took)),
-                Some(_) if is_search => self.sift(case, trial, &mut tally, took)?,
+                Some(_) if is_search => {
+                    self.sift(case, trial, &mut tally, took)?;
+                    tally.waited = began.elapsed() - waited - took;
+                }
                 Some(_) => {}
             }
             total.add(&Tally { waited, ..Tally::default() });

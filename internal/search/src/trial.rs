@@ -138,7 +138,7 @@ pub struct Tally {
     pub(crate) fault: Option<Fault>,
     /// Why nothing more should be run, if that is so.
     pub(crate) halt: Option<String>,
-    /// How long it stood still for other tests.
+    /// How long it stood still for other tests, or spent on making sure of a failure.
     pub(crate) waited: Duration,
     /// These are of the last execution: a hash that tells it from others, whether its clock was hurried,
     /// its steps if it passed and they were asked for, and what a fresh process had learnt by its end.

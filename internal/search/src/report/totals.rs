@@ -48,7 +48,7 @@ impl Totals {
         if let Some(fault) = &tally.fault {
             *if fault.is_proved { &mut self.failing } else { &mut self.suspected } += 1;
         }
-        self.elapsed = started.elapsed();
+        self.elapsed = started.elapsed().saturating_sub(self.tally.waited);
     }
 
     /// A search that has judged nothing must not pass.
