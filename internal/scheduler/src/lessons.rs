@@ -9,8 +9,10 @@ pub struct Lessons {
     pub last_arm: usize,
     /// Whether that execution was new, if it was a random one. Only whoever has seen them all can tell.
     pub was_new: Option<bool>,
-    /// The usual number of picks in an execution, and in a thorough one.
-    pub usual_picks: (u32, u32),
+    /// The usual number of picks in each kind of execution.
+    pub usual_picks: Vec<u32>,
+    /// Whether any execution has polled a task.
+    pub has_tasks: bool,
     /// The sites of plain accesses that race.
     pub racy_sites: Vec<u64>,
     /// The sites that take locks.

@@ -294,6 +294,11 @@ impl Scheduler {
         self.sampler.sites.racy.insert(site);
     }
 
+    /// Says whether a thread is in the poll of a task from now on.
+    pub fn note_polling(&mut self, thread: ThreadId, is_polling: bool) {
+        self.sampler.note_polling(thread, is_polling);
+    }
+
     /// What the executions so far have shown.
     pub fn lessons(&self) -> Lessons {
         Lessons { most_repeats: self.progress.most_repeats, ..self.sampler.lessons() }

@@ -20,6 +20,7 @@ impl TaskHooks for Visit {
         if is_put_off {
             hurry.restart(scheduler.progress());
         } else {
+            scheduler.note_polling(me.id(), true);
             tasks.begin_poll(task, me.own.task.replace(Some(task)), me.own.stack.get());
         }
         if is_root && !crate::is_spawned(me.id()) {
@@ -36,6 +37,7 @@ impl TaskHooks for Visit {
     fn end_poll(&self, task: usize, is_over: bool) {
         let Some(mut turn) = self.scheduled_turn() else { return };
         self.me().own.task.set(turn.state.tasks.end_poll(task));
+        turn.state.scheduler.note_polling(self.me().id(), self.me().own.task.get().is_some());
         if is_over {
             turn.state.tasks.remove(task);
         }

@@ -16,7 +16,7 @@ mod sites;
 use crate::strategy::{partial_order::PartialOrder, pct::Pct, random_walk::RandomWalk};
 use crate::{
     Action, Choice, Ending, Event, Hints, Interests, Lessons, Point, PointKind, Resource, Rng,
-    Site, State, Strategy, ThreadId, Variation,
+    Site, State, Strategy, ThreadId, ThreadSet, Variation,
 };
 use locks::Locks;
 use mix::Mix;
@@ -27,6 +27,9 @@ use sites::Sites;
 /// The share of executions that use every point, even those that matter only next to code that
 /// has none: after an atomic operation, and at an allocation.
 const THOROUGH_SHARE: f64 = 0.25;
+/// The share of executions that preempt a thread only while it polls a task, if the program has any.
+/// Most points of an async program are its runtime's, as that starts, looks for work and ends.
+const TASKS_ONLY_SHARE: f64 = 0.5;
 /// The share of executions in which a thread may try a lock that is taken.
 const CONTENDED_SHARE: f64 = 0.125;
 /// The chance, at a point, that the next deadline passes although threads could run.
@@ -91,15 +94,19 @@ pub(crate) struct Sampler {
     races: Races,
     locks: Locks,
     picks: u32,
-    /// The usual number of picks in other executions, and in thorough ones.
-    usual_picks: [u32; 2],
+    /// The usual number of picks, by [`kind`](Self::kind) of execution.
+    usual_picks: [u32; 3],
+    /// Whether any execution has polled a task, and whether this one preempts only in polls.
+    has_tasks: bool,
+    is_tasks_only: bool,
+    polling: ThreadSet,
 }
 
 impl Sampler {
     pub(crate) fn new(mut strategies: Vec<Box<dyn Strategy>>, sees_atomics: bool) -> Self {
         let mix = Mix::new(strategies.len());
         strategies.push(Box::<PartialOrder>::default());
-        Self { strategies, mix, sees_atomics, usual_picks: [2; 2], ..Self::default() }
+        Self { strategies, mix, sees_atomics, usual_picks: [2; 3], ..Self::default() }
     }
 
     /// Prepares for the next execution.
@@ -123,6 +130,7 @@ impl Sampler {
             new_shares: self.mix.new_shares.clone(),
             last_arm: self.mix.picked,
             usual_picks: self.usual_picks.into(),
+            has_tasks: self.has_tasks,
             racy_sites: self.sites.racy.iter().map(|site| site.0).collect(),
             lock_sites: self.locks.sites.iter().map(|site| site.0).collect(),
             executions: self.races.executions,
@@ -134,14 +142,30 @@ impl Sampler {
         self.mix.new_shares.clone_from(&lessons.new_shares);
         (self.mix.picked, self.races.executions) = (lessons.last_arm, lessons.executions);
         lessons.was_new.inspect(|&is_new| self.mix.learn(is_new));
-        self.usual_picks = lessons.usual_picks.into();
+        lessons
+            .usual_picks
+            .iter()
+            .zip(&mut self.usual_picks)
+            .for_each(|(theirs, ours)| *ours = *theirs);
+        self.has_tasks = lessons.has_tasks;
         self.sites.racy = lessons.racy_sites.iter().copied().map(Site).collect();
         self.locks.sites = lessons.lock_sites.iter().copied().map(Site).collect();
+    }
+
+    pub(crate) fn note_polling(&mut self, thread: ThreadId, is_polling: bool) {
+        self.has_tasks = true;
+        if is_polling { self.polling.insert(thread) } else { _ = self.polling.remove(thread) }
+    }
+
+    /// Executions of one kind have about as many picks as each other.
+    fn kind(&self) -> usize {
+        if self.is_tasks_only { 2 } else { self.is_thorough.into() }
     }
 
     #[inline(always)]
     fn may_matter(&mut self, point: &Point, rng: &mut Rng) -> bool {
         match point.kind {
+            _ if self.is_tasks_only && !self.polling.contains(point.place.thread) => false,
             PointKind::Plain => self.sites.racy.contains(&point.site),
             PointKind::Allocation => self.samples_allocation(point.resource, rng),
             _ => true,
@@ -180,10 +204,12 @@ impl Strategy for Sampler {
         let is_mix = self.sampling.strategy == RandomStrategy::Mix;
         let (strategy, intensity) = self.mix.pick(rng);
         self.current = if is_mix { strategy } else { named };
-        self.is_thorough = rng.random_bool(THOROUGH_SHARE);
+        self.is_tasks_only = self.has_tasks && rng.random_bool(TASKS_ONLY_SHARE);
+        self.is_thorough = rng.random_bool(THOROUGH_SHARE) && !self.is_tasks_only;
+        self.polling = ThreadSet::EMPTY;
         self.locks.begin(!rng.random_bool(CONTENDED_SHARE));
         (self.picks, self.put_off_rate) = (0, None);
-        let expected_picks = self.usual_picks[usize::from(self.is_thorough)];
+        let expected_picks = self.usual_picks[self.kind()];
         self.strategies[self.current].begin(Hints { expected_picks, intensity }, rng);
     }
 
@@ -245,7 +271,7 @@ impl Strategy for Sampler {
     }
 
     fn end(&mut self, ending: Ending, fingerprint: u64) {
-        let usual = &mut self.usual_picks[usize::from(self.is_thorough)];
+        let usual = &mut self.usual_picks[self.kind()];
         if self.picks > 0 {
             *usual = self.picks.max(usual.midpoint(self.picks)).max(2);
         }

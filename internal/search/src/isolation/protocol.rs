@@ -44,7 +44,7 @@ wire! {
     struct Experience { lessons, outside_help, suspects }
     struct OutsideHelp { executions, expected_until, probes, has_had_peer, wakes_by_kept }
     struct Lessons {
-        new_shares, last_arm, was_new, usual_picks, racy_sites, lock_sites, executions, most_repeats
+        new_shares, last_arm, was_new, usual_picks, has_tasks, racy_sites, lock_sites, executions, most_repeats
     }
     struct OperationCoverage { name, results }
     struct Report {
