@@ -58,12 +58,13 @@ pub(crate) fn build(
     let cargo_test = |format| {
         let mut command = build.command(&["test"], arguments);
         command.args(&arguments.others).arg(format);
-        command.args((!TARGET_OPTIONS.iter().any(|it| arguments.has(it))).then_some("--tests"));
         command
     };
     let mut command = cargo_test("--message-format=json-render-diagnostics");
     cargo::output_of(command.arg("--no-run"), "the tests could not be built")?;
     let mut command = cargo_test("--message-format=json");
+    // This leaves out doctests. The build had to include the examples, which tests may run.
+    command.args((!TARGET_OPTIONS.iter().any(|it| arguments.has(it))).then_some("--tests"));
     let output = build.launches(&mut command)?;
     let artifacts = Vec::from_iter(messages::<CargoArtifact>(&output));
     let program = |launch: Launch| {
