@@ -93,6 +93,18 @@ mod threadcheck_overlay {
     }
     pub(crate) use tokio_yield;
 
+    /// No other worker can steal a task that has yielded, so it would be stuck if its own worker blocked.
+    #[collapse_debuginfo(yes)]
+    macro_rules! requeue {
+        ($scheduler:ty, $context:expr) => {
+            match kind_of_scheduler::<$scheduler>() {
+                MULTI_THREAD_TASK => $context.waker().wake_by_ref(),
+                _ => tokio_yield!($context),
+            }
+        };
+    }
+    pub(crate) use requeue;
+
     #[inline(always)]
     pub(crate) fn address<T>(place: *const T) -> *const u8 {
         place as *const u8

@@ -59,13 +59,13 @@ const TOKIO: CrateEdits = CrateEdits {
             CORE,
             "future.poll(&mut cx)",
             "if $::is_blocking::<T>() { @ } else { \
-             $::hooked_poll!(self, T, kind_of_scheduler::<S>(), @, tokio_yield!(&mut cx)) }",
+             $::hooked_poll!(self, T, kind_of_scheduler::<S>(), @, requeue!(S, &mut cx)) }",
         )],
         &[replace(
             OLD_CORE,
             "future.poll(&mut cx)",
             "if $::is_blocking::<T>() { @ } else { \
-             $::hooked_poll!(&*future, T, kind_of_scheduler::<S>(), @, tokio_yield!(&mut cx)) }",
+             $::hooked_poll!(&*future, T, kind_of_scheduler::<S>(), @, requeue!(S, &mut cx)) }",
         )],
     ],
     executor_features: &["rt", "rt-core"],

@@ -236,3 +236,16 @@ fn a_supervisor_may_restart_a_task_that_panics() {
         fails(flavor.program(move || supervise(false)), Panic, "attempt > 0");
     }
 }
+
+#[test]
+fn a_task_that_is_put_off_is_not_stranded_on_a_blocked_worker() {
+    passes(Flavor::MultiThread.program(|| async {
+        let meeting = Arc::new(std::sync::Barrier::new(2));
+        let meet = |()| {
+            let meeting = Arc::clone(&meeting);
+            tokio::spawn(async move { meeting.wait().is_leader() })
+        };
+        let [first, second] = [(); 2].map(meet);
+        assert_ne!(first.await.unwrap(), second.await.unwrap());
+    }));
+}
