@@ -46,7 +46,10 @@ pub unsafe extern "C" fn posix_memalign<H: HeapHooks>(
         let Some(hooks) = enter_from::<H>(caller) else { return from_libc() };
         let mut error = 0;
         hooks.allocate(size, false, || {
-            error = fixed_heap::allocate(size, alignment).map_or_else(from_libc, |it| {
+            // It is for libc to refuse an alignment below a pointer's.
+            let is_valid = alignment >= size_of::<usize>();
+            let fixed = is_valid.then(|| fixed_heap::allocate(size, alignment)).flatten();
+            error = fixed.map_or_else(from_libc, |it| {
                 block.write(it);
                 0
             });
