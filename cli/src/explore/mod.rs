@@ -38,8 +38,10 @@ pub(crate) fn run(options: &ExploreOptions) -> Result<ExitCode> {
         let may_list = program.has_harness;
         tests.extend(suite::tests(program, &cargo, may_list)?);
     }
+    // A custom harness cannot tell whether it has a test that matches.
+    let has_filter = !cargo.operands.is_empty() || cargo.trailing.len() > 1;
     ensure!(
-        tests.iter().any(|it| it.path.is_some() || cargo.operands.is_empty()),
+        tests.iter().any(|it| it.path.is_some() || !has_filter),
         "no test matches the arguments"
     );
 
@@ -47,7 +49,9 @@ pub(crate) fn run(options: &ExploreOptions) -> Result<ExitCode> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let mut printer = SuitePrinter::start(&tests);
     let replay_options = &options.shared_with_replay(&cargo);
-    Exploring { options, replay_options, folder: folder.path() }.run(&tests, &mut printer)?;
+    let is_serial = options.jobs.get().min(tests.iter().filter(|it| it.path.is_some()).count()) < 2;
+    Exploring { options, replay_options, folder: folder.path(), is_serial }
+        .run(&tests, &mut printer)?;
     ensure!(
         !printer.counts.is_empty() || interrupt::has_come(),
         "the token is from none of these tests"
@@ -65,6 +69,7 @@ struct Exploring<'a> {
     options: &'a ExploreOptions,
     replay_options: &'a [String],
     folder: &'a Path,
+    is_serial: bool,
 }
 
 struct ExploreJob<'a> {
@@ -144,6 +149,7 @@ impl Exploring<'_> {
             schedules: options.schedules.map(u64::from),
             times_out_anytime: options.timeouts == "anytime",
             is_strict: options.strict,
+            is_alone: self.is_serial,
             replay_options: self.replay_options,
             verdict_file: Some(&verdict_file),
         };

@@ -14,6 +14,8 @@ pub(crate) struct Request<'a> {
     pub(crate) schedules: Option<u64>,
     pub(crate) times_out_anytime: bool,
     pub(crate) is_strict: bool,
+    /// Whether no other test runs at the same time.
+    pub(crate) is_alone: bool,
     /// What a replay must be given besides its token and the test's name.
     pub(crate) replay_options: &'a [String],
     pub(crate) verdict_file: Option<&'a Path>,
@@ -31,7 +33,7 @@ impl Request<'_> {
             self.times_out_anytime.then(|| "anytime".to_owned()),
             self.is_strict.then(|| "strict".to_owned()),
             self.verdict_file.map(|it| format!("verdict={}", it.display())),
-            Some(format!("lock={}", folder.display())),
+            (!self.is_alone).then(|| format!("lock={}", folder.display())),
             Some(format!("arguments={arguments} -- --exact{ignored}")),
         ];
         command.env(VARIABLE, Vec::from_iter(lines.into_iter().flatten()).join("\n"));

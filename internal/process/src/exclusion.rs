@@ -34,6 +34,11 @@ impl Exclusion {
         }
     }
 
+    /// Whether the others stand still.
+    pub fn is_alone(&self) -> bool {
+        self.is_alone
+    }
+
     /// Waits until all others have given way. They stand still from then on.
     pub fn exclude_others(&mut self) {
         if !std::mem::replace(&mut self.is_alone, true) {

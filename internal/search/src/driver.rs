@@ -99,7 +99,7 @@ pub(crate) fn drive(
     let _deferral = Deferral::begin(threadcheck_runtime::Runtime::interrupt_all);
     let token = token_to_replay(test)?.filter(|_| goal != Goal::CountFailures);
     let (runner, is_isolated) = start_runner(test, id)?;
-    let mut runner = Unhurried::new(runner);
+    let mut runner = Unhurried::new(runner, settings.timeout());
     // In one process, a closure's failure may rest on what earlier executions have left.
     let can_repeat = test.outline.only_case.is_none() || settings.fresh_process;
     let remembers = is_open && can_repeat && !worker::is_within_worker();

@@ -101,9 +101,12 @@ impl<'a> FreshRunner<'a> {
         else {
             return Ok(());
         };
-        let ran_out_of_time = self.test.settings.whole_test.is_some() && took >= trial.timeout;
+        // Work that is waited for is hurried only when its time is running out.
+        let is_late = took >= trial.timeout || (trial.waits_for_work && tally.was_hurried);
+        let ran_out_of_time = self.test.settings.whole_test.is_some() && is_late;
         let may_have_hung = self.slowest.is_some_and(|it| it * SUSPICIOUS_SLOWNESS < took);
         let is_only_slow = ran_out_of_time && fault.kind == FailureKind::Timeout && !may_have_hung;
+        let was_beside_others = self.exclusion.as_ref().is_some_and(|it| !it.is_alone());
         if !is_only_slow
             && self.comes_again(case, &fault, if ran_out_of_time { 1 } else { REPLAYS })?
         {
@@ -113,6 +116,8 @@ impl<'a> FreshRunner<'a> {
                 halt: self.slowest.is_none().then(|| TOO_SLOW.to_owned()),
                 ..Tally::default()
             };
+        } else if was_beside_others {
+            tally.census.failures_beside_others += 1;
         } else {
             tally.census.unrepeated_failures += 1;
         }

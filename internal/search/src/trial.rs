@@ -191,6 +191,8 @@ pub(crate) struct Census {
     pub with_outgrown_model: u64,
     /// The failures in a fresh process that did not come again under the same schedule.
     pub unrepeated_failures: u64,
+    /// Those are counted here instead if other tests ran beside them, and may be to blame.
+    pub failures_beside_others: u64,
 }
 
 impl Census {
@@ -206,7 +208,7 @@ impl Census {
             with_outside_peer: it.has_outside_peer.into(),
             with_stall: it.has_stalled.into(),
             with_outgrown_model: it.has_outgrown_model.into(),
-            unrepeated_failures: 0,
+            ..Self::default()
         }
     }
 
@@ -226,6 +228,7 @@ impl Census {
         self.with_outside_peer += other.with_outside_peer;
         self.with_stall += other.with_stall;
         self.unrepeated_failures += other.unrepeated_failures;
+        self.failures_beside_others += other.failures_beside_others;
         self.with_outgrown_model += other.with_outgrown_model;
     }
 }

@@ -32,7 +32,7 @@ wire! {
     }
     struct Census {
         executions, distinct, threads, tasks, with_choice, with_outside_thread, with_outside_peer,
-        with_stall, with_outgrown_model, unrepeated_failures
+        with_stall, with_outgrown_model, unrepeated_failures, failures_beside_others
     }
     struct Coverage { results, overlaps }
     struct PointCounts { allocations, atomics, plain, blocking, yields }

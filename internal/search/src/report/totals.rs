@@ -196,6 +196,9 @@ impl Totals {
         }
         // The command's line for a test says those things in its own way.
         doubts.retain(|_| settings.whole_test.is_none());
+        doubts.extend((census.failures_beside_others > 0).then(|| {
+            "an execution failed beside other tests, but not again alone; they may share a port or a path".to_owned()
+        }));
         doubts.extend(often(census.with_outgrown_model).map(|when| {
             format!("memory was not checked to the end {when}, which had too many threads at once")
         }));

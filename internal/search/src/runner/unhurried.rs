@@ -6,18 +6,21 @@
 use crate::case::Case;
 use crate::mistake::Mistake;
 use crate::trial::{Runner, Tally, Trial};
+use std::time::Duration;
 use threadcheck_runtime::Patience;
 
 /// A runner that does so for another.
 pub(crate) struct Unhurried<'a> {
     runner: Box<dyn Runner + 'a>,
+    /// All the time that an execution may have. A trial may give it less.
+    timeout: Duration,
     /// Whether threads that keep busy stop by themselves, once that is known.
     do_threads_work: Option<bool>,
 }
 
 impl<'a> Unhurried<'a> {
-    pub(crate) fn new(runner: Box<dyn Runner + 'a>) -> Self {
-        Self { runner, do_threads_work: None }
+    pub(crate) fn new(runner: Box<dyn Runner + 'a>, timeout: Duration) -> Self {
+        Self { runner, timeout, do_threads_work: None }
     }
 }
 
@@ -32,9 +35,13 @@ impl Runner for Unhurried<'_> {
         else {
             return Ok(tally);
         };
-        let (waits_for_work, patience) = (true, Patience::Full);
-        let again =
-            Trial { waits_for_work, patience, wanted: trial.wanted, ..trial.repeating(fault) };
+        let again = Trial {
+            waits_for_work: true,
+            patience: Patience::Full,
+            timeout: self.timeout,
+            wanted: trial.wanted,
+            ..trial.repeating(fault)
+        };
         let patient = self.runner.run(case, &again)?;
         self.do_threads_work = Some(!patient.was_hurried);
         if patient.was_hurried {

@@ -131,7 +131,10 @@ impl<'a> Search<'a> {
         }
         for mut trial in effort::trials(self.test, case, self.taken - 1) {
             trial.executions -= u64::from(begins_plainly);
-            match (tally.rules_out_stress && trial.method == Method::Stress, self.test.settings.schedules) {
+            match (
+                tally.rules_out_stress && trial.method == Method::Stress,
+                self.test.settings.schedules,
+            ) {
                 (false, _) => {}
                 // The count is the user's, so the scheduler makes it up.
                 (true, Some(_)) => trial.method = Method::Scheduled,
