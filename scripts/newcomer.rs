@@ -33,3 +33,10 @@ fn a_load_then_a_store_is_found_with_its_line() {
         .expect_failure();
     assert!(failure.to_string().contains("src/lib.rs:26"), "{failure}");
 }
+
+#[threadcheck::test(schedules = 20)]
+fn the_attribute_gives_each_execution_a_fresh_process() {
+    static EXECUTIONS: AtomicU32 = AtomicU32::new(0);
+    let count = std::thread::spawn(|| EXECUTIONS.fetch_add(1, SeqCst));
+    assert_eq!(count.join().unwrap(), 0);
+}

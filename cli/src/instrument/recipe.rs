@@ -56,6 +56,7 @@ const RUNTIME: &str = "threadcheck_runtime";
 /// The trace crate is left out: it runs once for a failure, and is slow to optimise.
 const OWN_LIBRARIES: &[&str] = &[
     RUNTIME,
+    "threadcheck",
     "threadcheck_harness",
     "threadcheck_history",
     "threadcheck_lin",

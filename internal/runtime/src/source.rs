@@ -137,6 +137,9 @@ fn is_ours(line: &Frame) -> bool {
         checkout.is_some_and(|root| file.starts_with(&format!("{root}{folder}{name}/src/")))
             || file.contains(&format!("/threadcheck-{name}-"))
     })
+        // The package `threadcheck` has no suffix to its name.
+        || checkout.is_some_and(|root| file.starts_with(&format!("{root}threadcheck/src/")))
+        || file.contains(concat!("/threadcheck-", env!("CARGO_PKG_VERSION"), "/src/"))
         // The harness calls user code through this, to keep a guard beside its structure.
         || (is_downloaded(&file) && file.contains("/self_cell-"))
 }

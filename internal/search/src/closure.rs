@@ -28,7 +28,7 @@ const CHECKSUM_IN_VERSION_1: u64 = 464;
 /// virtual. Such a test usually wants [`timeouts`](Exploration::timeouts),
 /// [`allow_caught_panics`](Exploration::allow_caught_panics) and
 /// [`reorder_tasks`](Exploration::reorder_tasks). Statics keep their values from one execution to the
-/// next.
+/// next, unless each has a [`fresh_process`](Exploration::fresh_process).
 ///
 /// Threads that the closure spawns are scheduled only on Linux with glibc. Elsewhere they run
 /// freely, as under the stress engine.
@@ -54,7 +54,14 @@ impl Exploration {
     /// Gives it the settings of `#[threadcheck::test]`.
     #[doc(hidden)]
     pub fn as_ordinary_test(mut self) -> Self {
-        *self.settings() = Settings::for_ordinary_test();
+        *self.settings() = Settings { is_from_attribute: true, ..Settings::for_ordinary_test() };
+        self
+    }
+
+    /// For the attribute, under which caught panics are allowed by default.
+    #[doc(hidden)]
+    pub fn set_allow_caught_panics(mut self, allow: bool) -> Self {
+        self.settings().allow_caught_panics = allow;
         self
     }
 

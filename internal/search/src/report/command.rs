@@ -46,6 +46,21 @@ pub(super) fn name_options(note: &mut Note) {
     *note = Note { comes_first: note.comes_first, ..Note::new(format!("{sentences}.{advice}")) };
 }
 
+/// Rewords a hint at a builder's method for a test that has the attribute.
+pub(super) fn name_arguments(note: &mut Note) {
+    if note.kind != NoteKind::Hint {
+        return;
+    }
+    let call = note.code.strip_prefix('.').and_then(|it| it.strip_suffix(')')?.split_once('('));
+    let (setting, value) = match call {
+        Some(("timeouts", "Timeouts::WhenIdle")) => ("timeouts", "\"idle\""),
+        Some(("allow_caught_panics", "")) => ("allow_caught_panics", "true"),
+        Some(call @ ("reorder_tasks" | "ignore_races_at", _)) => call,
+        _ => return name_options(note),
+    };
+    note.code = format!("#[threadcheck::test({setting} = {value})]");
+}
+
 fn is_one_word(name: &str) -> bool {
     !name.is_empty()
         && !name.starts_with('-')

@@ -50,6 +50,8 @@ impl Failure {
             .extend(totals.departure.iter().map(|it| Note::new(format!("The replay {it}."))));
         if test.settings.whole_test.is_some() {
             record.notes.iter_mut().for_each(command::name_options);
+        } else if test.settings.is_from_attribute {
+            record.notes.iter_mut().for_each(command::name_arguments);
         }
         record.test = test_name().unwrap_or_default();
         if fault.method == Method::Stress {

@@ -39,6 +39,8 @@ pub struct Settings {
     pub fresh_process: bool,
     /// Whether the search begins with the plainest schedule, and ends once it has nothing more to show.
     pub(crate) is_adaptive: bool,
+    /// Whether the user writes settings in `#[threadcheck::test(…)]`, and has no builder.
+    pub(crate) is_from_attribute: bool,
     pub(crate) whole_test: Option<WholeTestSettings>,
 }
 
