@@ -2,6 +2,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
 mod configuration;
+mod explore;
 mod matrix;
 mod overlays;
 mod project;

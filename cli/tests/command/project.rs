@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
+use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub(crate) struct Project {
@@ -67,7 +69,7 @@ impl Project {
         self.command(env!("CARGO"), line)
     }
 
-    fn command(&self, program: &str, line: &str) -> Command {
+    pub(crate) fn command(&self, program: &str, line: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let settings = [
@@ -110,5 +112,14 @@ impl Expect for Command {
 pub(crate) fn assert_mentions(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+/// The wait may include a build.
+pub(crate) fn wait_until(mut has_happened: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !has_happened() {
+        assert!(start.elapsed() < Duration::from_secs(1200));
+        thread::sleep(Duration::from_millis(20));
     }
 }

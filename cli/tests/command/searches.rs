@@ -1,6 +1,6 @@
 //! The command with real searches: soaking, merging, Ctrl+C and archives. They are in `lin/tests/supervisor`.
 
-use crate::project::{Expect, Project, assert_mentions};
+use crate::project::{Expect, Project, assert_mentions, wait_until};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 use std::fs::{self, File};
@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tempfile::TempDir;
 
 /// These packages resolve to the same features as the instrumented run of the whole suite, which shares the build.
@@ -82,15 +82,6 @@ impl Suite {
 
     fn survivors(&self) -> usize {
         self.numbers("ids").iter().filter(|id| Path::new(&format!("/proc/{id}")).exists()).count()
-    }
-}
-
-/// The wait may include a build.
-fn wait_until(mut has_happened: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !has_happened() {
-        assert!(start.elapsed() < Duration::from_secs(1200));
-        thread::sleep(Duration::from_millis(20));
     }
 }
 

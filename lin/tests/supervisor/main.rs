@@ -4,6 +4,8 @@
 mod command;
 mod crashes;
 mod faulty;
+mod fixed_heap;
+mod fresh;
 mod interrupts;
 mod isolation;
 mod regressions;

@@ -150,6 +150,8 @@ sample!(
     closures::early_timeout,
     [fails_again, fails_under_its_schedule_alone, passes_once_mended]
 );
+// These end with a recording.
+sample!(fresh_process, closures::lost_update_in_fresh_process);
 
 sample!(two_preemptions, preemptions::two);
 sample!(three_preemptions, preemptions::three);

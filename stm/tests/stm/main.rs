@@ -2,6 +2,7 @@
 
 mod agreement;
 mod exhaustive;
+mod fresh;
 mod full_form;
 mod judging;
 mod models;

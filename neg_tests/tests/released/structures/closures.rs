@@ -18,6 +18,10 @@ pub(crate) fn lost_update(twin: Twin) -> Exploration {
     })
 }
 
+pub(crate) fn lost_update_in_fresh_process(twin: Twin) -> Exploration {
+    lost_update(twin).fresh_process(true)
+}
+
 pub(crate) fn deadlock(twin: Twin) -> Exploration {
     explore(move || {
         let accounts = Default::default();
