@@ -101,8 +101,7 @@ impl<'a> FreshRunner<'a> {
         else {
             return Ok(());
         };
-        // Work that is waited for is hurried only when its time is running out.
-        let is_late = took >= trial.timeout || (trial.waits_for_work && tally.was_hurried);
+        let is_late = took >= trial.timeout || ran_late(trial, tally, took);
         let ran_out_of_time = self.test.settings.whole_test.is_some() && is_late;
         let may_have_hung = self.slowest.is_some_and(|it| it * SUSPICIOUS_SLOWNESS < took);
         let is_only_slow = ran_out_of_time && fault.kind == FailureKind::Timeout && !may_have_hung;
@@ -125,6 +124,11 @@ impl<'a> FreshRunner<'a> {
     }
 }
 
+/// Whether work that was waited for had its clock hurried after all, since half of its time was gone.
+fn ran_late(trial: &Trial, tally: &Tally, took: Duration) -> bool {
+    trial.waits_for_work && tally.was_hurried && took >= trial.timeout / 2
+}
+
 impl Runner for FreshRunner<'_> {
     fn run(&mut self, case: &Case, trial: &Trial) -> Result<Tally, Mistake> {
         let is_search = trial.wanted.is_none()
@@ -138,11 +142,17 @@ impl Runner for FreshRunner<'_> {
             let waited = began.elapsed();
             let mut tally = self.execute(case, &next)?;
             let took = began.elapsed() - waited;
+            let is_first_of_whole_test =
+                self.slowest.is_none() && self.test.settings.whole_test.is_some();
             match &tally.fault {
                 None => self.slowest = self.slowest.max(Some(took)),
                 Some(_) if is_search => {
                     self.sift(case, trial, &mut tally, took)?;
                     tally.waited = began.elapsed() - waited - took;
+                }
+                // Until some execution has passed, work that outlasts all its time may only be long.
+                Some(_) if is_first_of_whole_test && ran_late(&next, &tally, took) => {
+                    tally = Tally { halt: Some(TOO_SLOW.to_owned()), ..Tally::default() };
                 }
                 Some(_) => {}
             }

@@ -47,9 +47,9 @@ impl Runner for Unhurried<'_> {
         if patient.was_hurried {
             return Ok(tally);
         }
-        tally.fault = patient.fault;
+        (tally.fault, tally.halt) = (patient.fault, tally.halt.or(patient.halt));
         let executions = trial.executions.saturating_sub(tally.executions);
-        if tally.fault.is_none() && executions > 0 {
+        if tally.fault.is_none() && tally.halt.is_none() && executions > 0 {
             let mut rest = self.run(case, &Trial { executions, ..trial.clone() })?;
             rest.add(&tally);
             return Ok(rest);
