@@ -13,6 +13,7 @@ mod fixed;
 mod flowing;
 mod handles;
 mod large_scenarios;
+mod lost_wake_ups;
 mod mistakes;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod programs;

@@ -9,7 +9,7 @@ use super::likely_order::LikelyOrder;
 use super::merging::StateMerger;
 use super::model::Graph;
 use super::replay::{Replays, Trie};
-use super::specification::{CallStep, INITIAL, Judged};
+use super::specification::{CallStep, INITIAL, Judged, Response};
 use crate::call::ObservedHistory;
 use crate::definition::Reference;
 use crate::erased::Answer;
@@ -134,7 +134,15 @@ impl<'a> OrderSearch<'a> {
                 }
                 Oracle::Model(graph) => graph.respond(state, step)?,
                 Oracle::Structure(trie) => {
-                    replayed = trie.respond(state, step, &mut replays)?;
+                    replayed = match trie.respond(state, step, &mut replays)? {
+                        Some(it)
+                            if !is_arrival && [it.answer, entry.answer] == [Answer::PENDING; 2] =>
+                        {
+                            let afresh = trie.answer_afresh(it.next, entry.call, &mut replays)?;
+                            afresh.map(|answer| Response::new(it.next, answer))
+                        }
+                        other => other,
+                    };
                     replayed.as_slice()
                 }
             };

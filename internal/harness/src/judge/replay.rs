@@ -5,6 +5,9 @@
 //! the start, and the replay goes on along the likeliest order so as to learn the next edges too.
 //! An execution in which no calls overlapped is such a run already, and is learnt for free.
 //!
+//! A structure that loses a wake-up loses it in the replay too. So a call that is left waiting is also
+//! asked what it would give if it were [made afresh](Trie::answer_afresh).
+//!
 //! As in Line-Up, all this rests on the structure giving the same answers to the same calls. Each
 //! replay checks that on the edges that are known, and a difference is a mistake in the test.
 
@@ -55,6 +58,12 @@ pub(super) struct Replays<'a> {
 impl<'a> Replays<'a> {
     pub(super) fn new(runtime: &'a mut Runtime, likely_order: &'a [usize], most: u32) -> Self {
         Self { runtime, likely_order, left: most, is_incomplete: false }
+    }
+
+    /// Leaves a question unanswered.
+    fn give_up<T>(&mut self) -> Option<T> {
+        self.is_incomplete = true;
+        None
     }
 }
 
@@ -149,6 +158,51 @@ impl<'a> Trie<'a> {
         }
     }
 
+    /// What a call that waits in a state gives if it is instead made after all the others, unless that
+    /// takes a replay and none is left.
+    ///
+    /// If it then returns, nothing kept it waiting but a lost wake-up. That holds only if its waiting
+    /// made no difference to the others, as it does at a barrier or in the queue of a fair lock.
+    /// Otherwise the answer is `PENDING`.
+    pub(super) fn answer_afresh(
+        &mut self,
+        state: StateId,
+        call: usize,
+        replays: &mut Replays<'_>,
+    ) -> Result<Option<Answer>, Mistake> {
+        let path = self.path(state);
+        let (mut with_it, mut without_it) = (ROOT, ROOT);
+        let others = path.iter().copied().filter(|&it| it != call);
+        let moved = Vec::from_iter(others.chain([call]));
+        let is_known = moved.iter().try_fold(ROOT, |node, &it| self.child(node, it)).is_some();
+        if !is_known && replays.left > 0 {
+            replays.left -= 1;
+            self.replay(moved, replays, Patience::Full)?;
+        }
+        let no_endings = Endings::Listed(Box::default());
+        for other in path {
+            with_it = self.child(with_it, other).expect("it is on the way to the state");
+            let alike = match (other == call, self.child(without_it, other)) {
+                (true, _) => &no_endings,
+                (false, Some(node)) => {
+                    without_it = node;
+                    &self.nodes[node as usize].step
+                }
+                (false, None) => return Ok(replays.give_up()),
+            };
+            if self.nodes[with_it as usize].step != *alike {
+                return Ok(Some(Answer::PENDING));
+            }
+        }
+        Ok(match self.child(without_it, call).map(|node| &self.nodes[node as usize].step) {
+            Some(Endings::Listed(ended)) => Some(match **ended {
+                [(only, answer, _)] if only == call && answer != Answer::PANICKED => answer,
+                _ => Answer::PENDING,
+            }),
+            _ => replays.give_up(),
+        })
+    }
+
     /// The calls that lead to a state, by their names.
     pub(super) fn path(&self, StateId(mut node): StateId) -> Vec<usize> {
         let mut path = Vec::new();
@@ -215,9 +269,7 @@ impl<'a> Trie<'a> {
             path.push(self.names[call] as usize);
             self.replay(path, replays, Patience::Full)?;
         }
-        let learnt = self.child(node, call);
-        replays.is_incomplete |= learnt.is_none();
-        Ok(learnt)
+        Ok(self.child(node, call).or_else(|| replays.give_up()))
     }
 
     /// Makes the calls with these names, and then the rest in their likely order.
