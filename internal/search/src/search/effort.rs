@@ -70,3 +70,10 @@ fn stress_share(test: &SearchContext<'_>, case: &Case, index: u64) -> u64 {
     let usual = if case.is_narrow() { 24 } else { (2 + index / 64).min(12) };
     if is_due && case.width > 0 { test.settings.schedules.unwrap_or(usual) } else { 0 }
 }
+
+/// On a busy machine a stress execution waits for processors, and takes as long as hundreds of scheduled
+/// ones. So it gets at most this part of a search's time, unless the user has asked for it.
+pub(super) fn is_stress_over(test: &SearchContext<'_>, spent: Duration) -> bool {
+    test.settings.engine.unwrap_or_default() == Engine::Auto
+        && budget(test).1.is_some_and(|time| spent > time / 3 * 2)
+}

@@ -41,6 +41,8 @@ pub(crate) struct Search<'a> {
     extent: Extent,
     /// How many executions there had been when one was last new.
     last_novel: u64,
+    /// The time that has gone into the stress engine.
+    stressed: Duration,
     pub totals: Totals,
 }
 
@@ -53,7 +55,7 @@ impl<'a> Search<'a> {
         let (_, time) = effort::budget(test);
         let (started, source) = (Instant::now(), test.workload.cases(test.settings, test.goal));
         let deadline = time.and_then(|time| started.checked_add(time));
-        let (taken, extent, last_novel, totals) = Default::default();
+        let (taken, extent, last_novel, stressed, totals) = Default::default();
         Self {
             test,
             runner,
@@ -64,6 +66,7 @@ impl<'a> Search<'a> {
             deadline,
             extent,
             last_novel,
+            stressed,
             totals,
         }
     }
@@ -140,7 +143,12 @@ impl<'a> Search<'a> {
                 (true, Some(_)) => trial.method = Method::Scheduled,
                 (true, None) => break,
             }
+            let began = (trial.method == Method::Stress).then(Instant::now);
+            if began.is_some() && effort::is_stress_over(self.test, self.stressed) {
+                break;
+            }
             tally = self.run(case, trial)?;
+            self.stressed += began.map_or(Duration::ZERO, |it| it.elapsed());
             if tally.fault.is_some() || tally.halt.is_some() {
                 break;
             }
