@@ -36,7 +36,11 @@ fn the_global_pool_of_rayon_stays_under_control() {
     };
     for _ in 0..2 {
         let report = passes(test(true));
-        assert!(report.distinct_schedules() > 20 && report.warnings().is_empty(), "{report}");
+        let is_about_build = |warning: &String| warning.contains("this build");
+        assert!(
+            report.distinct_schedules() > 20 && report.warnings().iter().all(is_about_build),
+            "{report}"
+        );
         assert!(report.to_string().contains("of 3 threads"), "{report}");
         fails(test(false), Panic, "two words have one number");
     }

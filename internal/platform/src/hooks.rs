@@ -21,8 +21,10 @@ pub trait Hooks: Sized {
 pub trait HeapHooks: Hooks {
     /// Allocates, with `real` unless a freed block may be reused and one is.
     fn allocate(&self, size: usize, may_reuse: bool, real: impl FnOnce() -> *mut u8) -> *mut u8;
-    /// Hears that the allocator has written to the block just allocated.
-    fn note_filled(&self, address: usize, size: usize);
+    /// Hears that the allocator has written to the block just allocated: zeros, or a copy of another.
+    fn note_filled(&self, address: usize, size: usize, original: Option<usize>);
+    /// Says whether a block that is freed while hooks do not act will be given to [`free`](Self::free) later.
+    fn postpones_free(address: usize, size: impl FnOnce() -> usize) -> bool;
     /// Frees a block, now or later, with [`release_block`](crate::release_block). Only an
     /// instrumented build calls this.
     ///
@@ -37,11 +39,24 @@ pub trait WaitHooks: Hooks {
     /// The point before a use of the futex at `address`. If it gives false, the thread has left
     /// the runtime, and must do the real thing.
     fn reach_futex(&self, address: usize, writes: bool) -> bool;
-    /// Waits for a wake-up if `word` holds `value`, and otherwise gives `None`. It may end for no reason.
-    fn wait(&self, word: &AtomicU32, value: u32, limit: Option<TimeLimit>) -> Option<Wakeup>;
+    /// Waits for a wake-up if the word holds its value, and otherwise gives `None`. It may end for no reason.
+    fn wait(&self, wait: FutexWait<'_>, limit: Option<TimeLimit>) -> Option<Wakeup>;
     /// Wakes up to `most` waiters. `rest` is told how many before any can run, and wakes those that
     /// are not the runtime's. Gives the sum.
-    fn wake(&self, address: usize, most: usize, rest: impl FnOnce(usize) -> usize) -> usize;
+    fn wake(&self, address: usize, most: usize, rest: impl FnOnce(usize) -> usize) -> usize {
+        self.wake_matching(address, u32::MAX, most, rest)
+    }
+    /// The same for the waiters whose mask shares a bit with this one.
+    fn wake_matching(
+        &self,
+        address: usize,
+        mask: u32,
+        most: usize,
+        rest: impl FnOnce(usize) -> usize,
+    ) -> usize;
+    /// Wakes up to `woken` waiters, and moves up to `moved` others to another word, with no point first.
+    /// Gives the sum.
+    fn requeue(&self, from: usize, woken: usize, to: usize, moved: usize) -> usize;
     /// Lets another thread run.
     fn yield_now(&self);
     /// Sleeps, unless it gives false.
@@ -98,6 +113,8 @@ pub trait ThreadHooks: WaitHooks {
 
     /// Whether the current thread runs on an OS thread that is not its own.
     fn is_carried() -> bool;
+    /// Has the current thread run on its own OS thread from now on.
+    fn stay_on_own_thread();
     /// The OS thread whose stack and thread-locals these are.
     fn owner(&self) -> crate::OsThread;
     /// The processor that the thread should seem to be on.
@@ -222,6 +239,10 @@ pub struct ThreadRequest {
     pub argument: usize,
     /// The size of its stack, if it may run on an OS thread that others have had or will have.
     pub reusable_stack: Option<usize>,
+    /// It inherits how floating-point numbers are rounded.
+    pub float_mode: u64,
+    /// And the signals that are blocked, unless user code has never cared for those.
+    pub signal_mask: Option<u64>,
 }
 
 /// What becomes of an OS thread whose thread has finished.
@@ -291,6 +312,26 @@ pub enum SystemClock {
     Monotonic,
     Wall,
     SinceBoot,
+}
+
+/// A wait on a word.
+#[derive(Clone, Copy)]
+pub struct FutexWait<'a> {
+    /// The word.
+    pub word: &'a AtomicU32,
+    /// What it must hold for the wait to begin.
+    pub value: u32,
+    /// The wake-ups that it answers to.
+    pub mask: u32,
+    /// What [`wakes_at`](crate::wakes_at) gave beforehand, if that counts every wake-up from outside.
+    pub wakes: Option<u32>,
+}
+
+impl<'a> FutexWait<'a> {
+    /// One that any wake-up ends, and any change of the word from outside.
+    pub fn on(word: &'a AtomicU32, value: u32) -> Self {
+        Self { word, value, mask: u32::MAX, wakes: None }
+    }
 }
 
 /// When a wait ends by itself.

@@ -90,6 +90,17 @@ impl IoWatch {
     }
 }
 
+pub fn wakes_at(_address: usize) -> u32 {
+    0
+}
+
+pub fn redirect_captured_output(_buffer: &crate::OutputBuffer) {}
+
+pub fn exit_with_message(message: &str) -> ! {
+    crate::process::write_raw(message.as_bytes());
+    std::process::abort()
+}
+
 pub fn wake_word(_word: *const AtomicU32) {}
 
 /// Sleeps for `limit`: there is no way to wait on a word, so the caller polls.
@@ -119,9 +130,17 @@ impl ReturnAddresses {
         None
     }
 
+    pub fn to_vec(&self) -> Vec<usize> {
+        match *self {}
+    }
+
     pub unsafe fn are_current(&self) -> bool {
         match *self {}
     }
+}
+
+pub fn describe_return_address(_address: usize) -> String {
+    unreachable!("none is known")
 }
 
 pub fn hash_call_stack() -> Option<u64> {
@@ -195,6 +214,10 @@ pub unsafe fn lend_stack(_save: &AtomicUsize, _recalled: &AtomicU32) -> ResumedB
 
 pub fn replace_signal_mask(mask: u64) -> u64 {
     mask
+}
+
+pub fn mask_of_lender() -> u64 {
+    u64::MAX
 }
 
 pub fn can_trap() -> bool {

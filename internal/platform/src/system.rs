@@ -8,6 +8,9 @@ pub const THREAD_NAME: &str = "threadcheck";
 /// The name of a runtime's watchdog. It fits the 15 bytes that Linux keeps.
 pub const WATCHDOG_NAME: &str = "threadcheck-dog";
 
+/// Holds what threads have printed.
+pub type OutputBuffer = std::sync::Arc<std::sync::Mutex<Vec<u8>>>;
+
 /// How many threads can really run at once.
 pub fn cores() -> usize {
     static CORES: std::sync::OnceLock<usize> = std::sync::OnceLock::new();

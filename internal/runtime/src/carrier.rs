@@ -53,7 +53,7 @@ pub(crate) struct Fiber {
     /// Set once the thread is no longer its runtime's.
     pub(crate) has_left: OnceLock<Departure>,
     /// Whether it may be lent.
-    pub(crate) is_willing: bool,
+    is_willing: AtomicBool,
     /// One more than the id that the thread has in the next execution, until it has heard of that.
     next_id: AtomicUsize,
     owner: OnceLock<OsThread>,
@@ -89,6 +89,15 @@ impl Fiber {
 
     pub(crate) fn owner(&self) -> OsThread {
         self.owner.get().copied().unwrap_or_default()
+    }
+
+    pub(crate) fn is_willing(&self) -> bool {
+        self.is_willing.load(Ordering::Relaxed)
+    }
+
+    /// Rules out another loan. It is for the thread itself to say so.
+    pub(crate) fn refuse_loans(&self) {
+        self.is_willing.store(false, Ordering::Relaxed);
     }
 
     /// Leaves word for the thread that it will next run in another execution, under this id.
@@ -131,7 +140,7 @@ impl CarrierThread {
 
     fn serve(&self) {
         self.id.get_or_init(OsThread::current);
-        // Only lenders block every signal, but whoever started this thread may have blocked some.
+        // Only lenders block signals, but whoever started this thread may have blocked some.
         platform::replace_signal_mask(0);
         loop {
             let next = self.next.lock().expect("nothing panics under this lock").take();
@@ -165,7 +174,10 @@ pub(crate) struct Carriers {
 impl Carriers {
     /// Makes the fiber of a new thread, which may be willing to be lent.
     pub(crate) fn add(&mut self, thread: ThreadId, is_willing: bool) -> Arc<Fiber> {
-        Arc::clone(self.fibers[thread].insert(Arc::new(Fiber { is_willing, ..Fiber::default() })))
+        Arc::clone(
+            self.fibers[thread]
+                .insert(Arc::new(Fiber { is_willing: is_willing.into(), ..Fiber::default() })),
+        )
     }
 
     /// Gives a new thread the fiber of one that has ended.
@@ -266,7 +278,7 @@ unsafe fn suspend_through_kernel<'a, T: AsMut<Carriers>>(
     next: Option<ThreadId>,
 ) -> Locked<'a, T> {
     let home = me.carrier.take().map(|carrier| state.as_mut().put_back(carrier));
-    let lends = home.is_none() && me.is_willing;
+    let lends = home.is_none() && me.is_willing();
     me.is_lent.set(home.is_some() || lends);
     // SAFETY: the caller's promise.
     let lock = unsafe { hand_over(state, next) };
@@ -274,7 +286,7 @@ unsafe fn suspend_through_kernel<'a, T: AsMut<Carriers>>(
         // SAFETY: `home` is the stack that this very OS thread left.
         unsafe { platform::switch_stack(&me.saved.0, home, ResumedBy::Carrier) }
     } else if lends {
-        me.signal_mask.set(platform::replace_signal_mask(u64::MAX));
+        me.signal_mask.set(platform::replace_signal_mask(platform::mask_of_lender()));
         // SAFETY: signals are blocked, and `end_loan` clears `is_lent`, which stops other takers.
         unsafe { platform::lend_stack(&me.saved.0, &me.recalled) }
     } else {

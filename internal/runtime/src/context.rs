@@ -24,6 +24,8 @@ pub(crate) struct Shared {
     pub(crate) state: SpinLock<RunState>,
     pub(crate) freed: FreedFilter,
     pub(crate) stacks: Stacks,
+    /// What this execution has printed, if the test's output is captured.
+    pub(crate) output: threadcheck_platform::OutputBuffer,
     /// Whether hooks should take their call stack now.
     pub(crate) is_recording: AtomicBool,
     /// Threads of a parallel phase that are still to start.
@@ -84,6 +86,8 @@ pub(crate) struct Locals {
     pub(crate) private_below: Cell<usize>,
     /// The address of its last plain write to other memory.
     pub(crate) last_write: Cell<usize>,
+    /// While it is in the `dealloc` of an [`Allocator`](crate::Allocator), the block that this has freed.
+    pub(crate) freed_by_allocator: Cell<Option<Option<ByteRange>>>,
     /// The task that it is polling.
     pub(crate) task: Cell<Option<usize>>,
     /// Whether every plain access should be reported.

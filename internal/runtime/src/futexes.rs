@@ -1,18 +1,31 @@
 //! The words on which threads wait.
 //!
-//! A thread outside the runtime wakes through the kernel, where ours do not wait. All that shows of
-//! it is that a word no longer holds the value that its waiter expects.
+//! A thread outside the runtime wakes through the kernel, where ours do not wait. It shows in that a word
+//! no longer holds the value that its waiter expects, and mostly in the platform's count of wake-ups too.
+//! Without that count, a store by one of our own threads would look the same in a plain build.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
+use threadcheck_platform::{self as platform, FutexWait};
 use threadcheck_scheduler::{
     MAX_THREADS, PerThread, Resource, Table, ThreadId, ThreadSet, Threads,
 };
 
+/// What the word of a `Mutex` holds while threads wait for it, in std and in glibc.
+const CONTENDED: u32 = 2;
+
+/// The last wait of a thread.
+#[derive(Clone, Copy, Default)]
+struct FutexWaiter {
+    /// What it expects in its word. It has none once it has been moved to a word that may be gone.
+    value: Option<u32>,
+    mask: u32,
+    wakes: Option<u32>,
+}
+
 #[derive(Default)]
 pub(crate) struct Futexes {
-    /// For each thread, the value that it expects in the last word that it waited on.
-    expected: PerThread<u32>,
+    waiters: PerThread<FutexWaiter>,
     /// The address of every word that is waited on, and of some that have been.
     awaited: Table<usize, ()>,
 }
@@ -25,12 +38,6 @@ pub(crate) fn waiters(threads: &Threads) -> impl Iterator<Item = (ThreadId, usiz
     })
 }
 
-/// What the word of one of the [`waiters`] holds.
-fn value_of((_, address): (ThreadId, usize)) -> u32 {
-    // SAFETY: only `Futexes::wait` blocks a thread on a word, and has the promise that it is valid.
-    unsafe { AtomicU32::from_ptr(address as *mut u32) }.load(Ordering::Acquire)
-}
-
 impl Futexes {
     /// Blocks a thread on a word.
     ///
@@ -40,10 +47,10 @@ impl Futexes {
         &mut self,
         threads: &mut Threads,
         thread: ThreadId,
-        (word, value): (&AtomicU32, u32),
+        FutexWait { word, value, mask, wakes }: FutexWait<'_>,
         deadline: Option<Duration>,
     ) {
-        self.expected[thread] = value;
+        self.waiters[thread] = FutexWaiter { value: Some(value), mask, wakes };
         if self.awaited.len() > 2 * MAX_THREADS {
             self.awaited = waiters(threads).map(|(_, address)| (address, ())).collect();
         }
@@ -51,9 +58,23 @@ impl Futexes {
         threads.block(thread, Resource::Futex(word.as_ptr() as usize), deadline);
     }
 
-    /// The value that a waiter expects.
-    pub(crate) fn expected_by(&self, thread: ThreadId) -> u32 {
-        self.expected[thread]
+    /// Moves a waiter to another word.
+    pub(crate) fn requeue(&mut self, threads: &mut Threads, thread: ThreadId, address: usize) {
+        let waiter = &mut self.waiters[thread];
+        (waiter.value, waiter.wakes) = (None, Some(platform::wakes_at(address)));
+        threads.redirect(thread, Resource::Futex(address));
+    }
+
+    /// Whether a wake-up with this mask is for a waiter.
+    pub(crate) fn matches(&self, thread: ThreadId, mask: u32) -> bool {
+        self.waiters[thread].mask & mask != 0
+    }
+
+    /// What the word of one of the [`waiters`] holds, if that may be read.
+    pub(crate) fn value_of(&self, (thread, address): (ThreadId, usize)) -> Option<u32> {
+        // SAFETY: a waiter has a value only while it waits on the word that `wait` was promised to be valid.
+        let read = |_| unsafe { AtomicU32::from_ptr(address as *mut u32) }.load(Ordering::Acquire);
+        self.waiters[thread].value.map(read)
     }
 
     /// Notes that one of our threads changed a word, lest that pass for a wake-up from outside.
@@ -61,24 +82,38 @@ impl Futexes {
         if self.awaited.contains_key(&address) {
             waiters(threads)
                 .filter(|it| it.1 == address)
-                .for_each(|it| self.expected[it.0] = value_of(it));
+                .for_each(|it| self.waiters[it.0].value = self.value_of(it));
         }
     }
 
     pub(crate) fn renumber(&mut self, from: ThreadId, to: ThreadId) {
-        self.expected.transfer(from, to);
+        self.waiters.transfer(from, to);
+    }
+
+    /// The threads that seem to wait for a `Mutex`, each with its address.
+    pub(crate) fn lockers(&self, threads: &Threads) -> impl Iterator<Item = (ThreadId, usize)> {
+        waiters(threads).filter(|it| self.waiters[it.0].value == Some(CONTENDED))
     }
 
     /// Whether a thread seems to wait for a static `Mutex`, which any test in the process may hold.
     pub(crate) fn is_static_lock_awaited(&self, threads: &Threads) -> bool {
-        const CONTENDED: u32 = 2;
-        let is_static = threadcheck_platform::is_static;
-        waiters(threads)
-            .any(|(thread, address)| self.expected[thread] == CONTENDED && is_static(address))
+        self.lockers(threads).any(|it| platform::is_static(it.1))
     }
 
-    /// The waiters whose word has changed behind our back.
+    /// The same for any static that waits as std does, such as a `RwLock` or a `LazyLock`.
+    pub(crate) fn is_static_awaited(&self, threads: &Threads) -> bool {
+        self.is_static_lock_awaited(threads)
+            || waiters(threads)
+                .any(|it| self.waiters[it.0].wakes.is_some() && platform::is_static(it.1))
+    }
+
+    /// The waiters that seem to have been woken behind our back.
     pub(crate) fn changed(&self, threads: &Threads) -> ThreadSet {
-        waiters(threads).filter(|&it| value_of(it) != self.expected[it.0]).map(|it| it.0).collect()
+        let is_woken = |&(thread, address): &(ThreadId, usize)| {
+            let FutexWaiter { value, wakes, .. } = self.waiters[thread];
+            wakes.is_none_or(|it| it != platform::wakes_at(address))
+                && (value.is_none() || value != self.value_of((thread, address)))
+        };
+        waiters(threads).filter(is_woken).map(|it| it.0).collect()
     }
 }

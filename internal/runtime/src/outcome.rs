@@ -45,6 +45,8 @@ pub struct Outcome {
     pub precedence: Vec<(u32, u32)>,
     /// The label of a call that reached new code.
     pub discoverer: Option<u32>,
+    /// What the threads printed, if the test's output is captured.
+    pub printed: Vec<u8>,
     /// Every step, if the plan asked for them. Those of a very long execution are thinned out.
     pub steps: Vec<RecordedStep>,
 }
@@ -66,6 +68,10 @@ pub struct Participants {
     pub has_stalled: bool,
     /// Whether there were more threads than the memory model can follow.
     pub has_outgrown_model: bool,
+    /// Whether a thread that it spawned still waited for another at its end, with no deadline.
+    pub has_left_blocked: bool,
+    /// Whether several did, and all that were left waited for locks.
+    pub has_left_deadlock: bool,
 }
 
 /// What the schedule made happen, as a setting allowed it to.

@@ -1,10 +1,11 @@
 //! From call stacks to source lines.
 //!
 //! This goes through std's `Backtrace` and its printed form. That needs no dependency, and is
-//! optimised even in a debug build, where a symbolising crate takes seconds.
+//! optimised even in a debug build, where a symbolising crate takes seconds. Where it can, a hook keeps only the
+//! return addresses, since user code may hold the lock that a `Backtrace` takes.
 
 use std::backtrace::Backtrace;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use threadcheck_platform::{self as platform, ReturnAddresses};
@@ -26,12 +27,18 @@ pub struct Frame {
     pub function: String,
 }
 
+enum CapturedStack {
+    Addresses(Vec<usize>),
+    Backtrace(Backtrace),
+}
+
 #[derive(Default)]
 struct KnownStacks {
     /// By the position of the stack.
     by_floor: BTreeMap<usize, Vec<(ReturnAddresses, StackId)>>,
-    /// Each with its frames, once they have been asked for.
-    stacks: Vec<(Backtrace, Option<Vec<Frame>>)>,
+    stacks: Vec<CapturedStack>,
+    /// The frames under test at each return address that has been asked for.
+    frames: HashMap<usize, Vec<Frame>>,
 }
 
 /// The distinct call stacks that a runtime has recorded.
@@ -62,9 +69,15 @@ impl Stacks {
             return id;
         }
         let frames = ReturnAddresses::above(floor);
-        self.capturing.store(true, Ordering::Relaxed);
-        let stack = (Backtrace::force_capture(), None);
-        self.capturing.store(false, Ordering::Relaxed);
+        let stack = frames.as_ref().map(|it| CapturedStack::Addresses(it.to_vec()));
+        let stack = stack.unwrap_or_else(|| {
+            self.capturing.store(true, Ordering::Relaxed);
+            let backtrace = Backtrace::force_capture();
+            self.capturing.store(false, Ordering::Relaxed);
+            CapturedStack::Backtrace(backtrace)
+        });
+        // SAFETY: they were made just now.
+        let frames = frames.filter(|it| unsafe { it.are_current() });
         let mut known = self.known();
         let id = StackId(known.stacks.len() as u32);
         known.stacks.push(stack);
@@ -74,17 +87,23 @@ impl Stacks {
 
     /// The frames of the code under test, innermost first.
     pub(crate) fn frames(&self, id: StackId) -> Vec<Frame> {
-        let mut known = self.known();
-        let Some((stack, frames)) = known.stacks.get_mut(id.0 as usize) else { return Vec::new() };
-        frames.get_or_insert_with(|| frames_under_test(stack)).clone()
+        let KnownStacks { stacks, frames: known, .. } = &mut *self.known();
+        let mut frames = Vec::new();
+        match stacks.get(id.0 as usize) {
+            Some(CapturedStack::Addresses(addresses)) => addresses.iter().for_each(|&address| {
+                let describe = || frames_under_test(&platform::describe_return_address(address));
+                frames.extend_from_slice(known.entry(address).or_insert_with(describe));
+            }),
+            Some(CapturedStack::Backtrace(it)) => frames = frames_under_test(&format!("{it:#}")),
+            None => {}
+        }
+        let wrappers = frames.iter().take_while(|frame| is_wrapper(frame)).count();
+        frames.split_off(wrappers.min(frames.len().saturating_sub(1)))
     }
 }
 
-fn frames_under_test(stack: &Backtrace) -> Vec<Frame> {
-    let mut frames = parse(&format!("{stack:#}"));
-    frames.retain(|frame| !is_std(frame) && !is_ours(frame));
-    let wrappers = frames.iter().take_while(|frame| is_wrapper(frame)).count();
-    frames.split_off(wrappers.min(frames.len().saturating_sub(1)))
+fn frames_under_test(backtrace: &str) -> Vec<Frame> {
+    parse(backtrace).into_iter().filter(|frame| !is_std(frame) && !is_ours(frame)).collect()
 }
 
 /// Reads lines such as `3: 0x55d0 - name` and, below each, `at src/lib.rs:12:5`.

@@ -246,23 +246,24 @@ impl Scheduler {
         value
     }
 
-    /// Enables up to `most` of the threads that wait for a resource, and gives them. The kernel
+    /// Gives up to `most` of the threads that wait for a resource and are `eligible`. The kernel
     /// promises no order, so the strategy picks; by default it is the one that has waited longest.
-    pub fn wake(
+    pub fn pick_waiters(
         &mut self,
         resource: Resource,
+        eligible: impl Fn(ThreadId) -> bool,
         most: usize,
         mut next_place: impl FnMut() -> Place,
     ) -> ThreadSet {
-        let (mut queue, mut woken) = (self.threads.queue_for(resource), ThreadSet::EMPTY);
+        let (mut queue, mut picked) = (self.threads.queue_for(resource), ThreadSet::EMPTY);
+        queue.retain(|&thread| eligible(thread));
         let has_choice = queue.len() > most;
         for _ in 0..queue.len().min(most) {
             let options = if has_choice { queue.len() as u32 } else { 1 };
             let chosen = queue.remove(self.choose(Choice::among(options, next_place())) as usize);
-            self.threads.enable(chosen);
-            woken.insert(chosen);
+            picked.insert(chosen);
         }
-        woken
+        picked
     }
 
     /// Hears what a thread has done.

@@ -88,6 +88,12 @@ impl Threads {
         self.waiters[thread] = Waiter { resource, since: self.now, deadline, ticket: self.tickets };
     }
 
+    /// Makes a blocked thread wait for another resource, behind those who already do.
+    pub fn redirect(&mut self, thread: ThreadId, resource: Resource) {
+        self.tickets += 1;
+        (self.waiters[thread].resource, self.waiters[thread].ticket) = (resource, self.tickets);
+    }
+
     /// Holds a thread back until another wakes it: it does not run, and its wait does not time out.
     pub fn postpone(&mut self, thread: ThreadId) {
         if self.enabled.contains(thread) {

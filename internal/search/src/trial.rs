@@ -189,6 +189,8 @@ pub(crate) struct Census {
     pub with_outside_peer: u64,
     pub with_stall: u64,
     pub with_outgrown_model: u64,
+    pub with_left_blocked: u64,
+    pub with_left_deadlock: u64,
     /// The failures in a fresh process that did not come again under the same schedule.
     pub unrepeated_failures: u64,
     /// Those are counted here instead if other tests ran beside them, and may be to blame.
@@ -208,6 +210,8 @@ impl Census {
             with_outside_peer: it.has_outside_peer.into(),
             with_stall: it.has_stalled.into(),
             with_outgrown_model: it.has_outgrown_model.into(),
+            with_left_blocked: it.has_left_blocked.into(),
+            with_left_deadlock: it.has_left_deadlock.into(),
             ..Self::default()
         }
     }
@@ -230,6 +234,8 @@ impl Census {
         self.unrepeated_failures += other.unrepeated_failures;
         self.failures_beside_others += other.failures_beside_others;
         self.with_outgrown_model += other.with_outgrown_model;
+        self.with_left_blocked += other.with_left_blocked;
+        self.with_left_deadlock += other.with_left_deadlock;
     }
 }
 

@@ -27,13 +27,19 @@ impl ReturnAddresses {
         }
         let mut frames = Self(Vec::new());
         _Unwind_Backtrace(visit, &mut frames);
-        frames.0.retain(|&(place, address)| place >= floor && address != 0);
-        // A signal's frame keeps its address elsewhere, so such a stack is not recognised.
-        // SAFETY: the unwinder has just found each place in a live frame.
-        (!frames.0.is_empty() && unsafe { frames.are_current() }).then_some(frames)
+        let below = frames.0.iter().take_while(|&&(place, _)| place < floor).count();
+        frames.0.drain(..below);
+        frames.0.retain(|&(_, address)| address != 0);
+        (!frames.0.is_empty()).then_some(frames)
     }
 
-    /// Whether the current stack is this one.
+    /// The addresses themselves.
+    pub fn to_vec(&self) -> Vec<usize> {
+        self.0.iter().map(|&(_, address)| address).collect()
+    }
+
+    /// Whether the current stack is this one. A signal's frame keeps its address elsewhere, so a stack
+    /// that has one is never recognised.
     ///
     /// # Safety
     /// The caller must be the one that made it, at the same floor.
@@ -53,8 +59,7 @@ impl ReturnAddresses {
 
 /// A hash of the return addresses on the current stack.
 pub fn hash_call_stack() -> Option<u64> {
-    let frames = ReturnAddresses::above(stack_position())?;
-    let addresses = Vec::from_iter(frames.0.iter().map(|&(_, address)| address));
+    let addresses = ReturnAddresses::above(stack_position())?.to_vec();
     Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(addresses))
 }
 

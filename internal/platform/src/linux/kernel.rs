@@ -21,6 +21,33 @@ pub(super) unsafe fn raw_syscall(number: libc::c_long, arguments: [usize; 6]) ->
     result
 }
 
+/// Makes a system call with another time in argument `at`.
+///
+/// # Safety
+/// As for the system call.
+pub(super) unsafe fn call_with_time(
+    number: libc::c_long,
+    mut arguments: [usize; 6],
+    at: usize,
+    time: &libc::timespec,
+) -> isize {
+    arguments[at] = std::ptr::from_ref(time) as usize;
+    // SAFETY: the caller's promise.
+    unsafe { raw_syscall(number, arguments) }
+}
+
+/// Ends the process as a failing test does, without a lock or an allocation. The message goes where
+/// the test harness reports failures.
+pub fn exit_with_message(message: &str) -> ! {
+    const TESTS_FAILED: libc::c_int = 101;
+    let text = [libc::STDOUT_FILENO as usize, message.as_ptr() as usize, message.len(), 0, 0, 0];
+    // SAFETY: the kernel reads only the message.
+    unsafe {
+        raw_syscall(libc::SYS_write, text);
+        libc::_exit(TESTS_FAILED)
+    }
+}
+
 pub(super) fn errno() -> libc::c_int {
     // SAFETY: it is the current thread's, and a stack always runs with its own thread-locals.
     unsafe { *libc::__errno_location() }
@@ -75,6 +102,14 @@ pub fn wait_on_word(address: usize, value: u32, limit: Option<Duration>) -> bool
 pub fn wake_word(word: *const AtomicU32) {
     // SAFETY: a wake-up touches no memory, so the word may even be gone.
     unsafe { raw_syscall(libc::SYS_futex, [word as usize, FUTEX_WAKE_PRIVATE, 1, 0, 0, 0]) };
+}
+
+/// Whether this OS thread has a stack for signal handlers.
+pub(super) fn has_signal_stack() -> bool {
+    let mut stack = libc::stack_t { ss_sp: std::ptr::null_mut(), ss_flags: 0, ss_size: 0 };
+    // SAFETY: with no new stack, the call only fills in `stack`.
+    unsafe { raw_syscall(libc::SYS_sigaltstack, [0, &raw mut stack as usize, 0, 0, 0, 0]) };
+    stack.ss_flags & libc::SS_DISABLE == 0
 }
 
 /// Lets the kernel run another thread.

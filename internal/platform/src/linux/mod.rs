@@ -1,6 +1,8 @@
 //! The port for x86-64 Linux with glibc.
 
+mod captured_output;
 mod code;
+mod credentials;
 mod frames;
 mod kernel;
 #[doc(hidden)]
@@ -17,16 +19,20 @@ mod test_harness;
 mod trap;
 mod words;
 
+pub use captured_output::redirect_captured_output;
 pub use code::{WeakExchange, study_code};
+pub use credentials::mask_of_lender;
 pub use frames::{ReturnAddresses, as_outermost_frame, hash_call_stack, stack_position};
 pub use kernel::{
-    OsThread, Parker, is_static, keeping_errno, peek, peek_futex, read_clock, wait_on_word,
-    wake_word, yield_now,
+    OsThread, Parker, exit_with_message, is_static, keeping_errno, peek, peek_futex, read_clock,
+    wait_on_word, wake_word, yield_now,
 };
 pub use local::hook_words;
 pub use neighbours::neighbours;
 pub use objects::{IoWait, IoWatch, KernelObjects, are_descriptors_scarce};
+pub use shadows::backtraces::describe_return_address;
 pub use shadows::fixed_heap::fix_heap;
+pub use shadows::futex::wakes_at;
 pub use shadows::heap::release_block;
 pub use shadows::threads::{TestThread, intercept_next_thread};
 pub use shadows::time::set_clock_lead;
@@ -40,6 +46,7 @@ pub fn prepare_process<H: crate::AtomicHooks + crate::StepHooks>() {
     PREPARED.call_once(|| {
         local::leave_hooks_at_fork();
         shadows::threads::study_std_threads();
+        can_switch_stacks().then(credentials::wrap_handler);
     });
     trap::route_traps::<H>();
 }

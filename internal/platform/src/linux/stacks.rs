@@ -2,7 +2,7 @@
 
 use super::kernel::{FUTEX_WAIT_PRIVATE, raw_syscall};
 use crate::ResumedBy;
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 /// Whether a program may set its thread pointer without a system call.
@@ -12,17 +12,19 @@ pub fn can_switch_stacks() -> bool {
     unsafe { libc::getauxval(libc::AT_HWCAP2) & HWCAP2_FSGSBASE != 0 }
 }
 
-/// Pushes the callee-saved registers and the thread pointer.
+/// Pushes the callee-saved registers, the floating-point mode and the thread pointer.
 macro_rules! push_context {
     () => {
-        "push r15; push r14; push r13; push r12; push rbx; push rbp; push qword ptr fs:[0]"
+        "push r15; push r14; push r13; push r12; push rbx; push rbp; \
+        push rax; stmxcsr [rsp]; fnstcw [rsp + 4]; push qword ptr fs:[0]"
     };
 }
 
 /// Pops those registers, and returns `rdx`. The thread pointer has been popped already.
 macro_rules! resume {
     () => {
-        "pop rbp; pop rbx; pop r12; pop r13; pop r14; pop r15; mov rax, rdx; ret"
+        "ldmxcsr [rsp]; fldcw [rsp + 4]; pop rax; \
+        pop rbp; pop rbx; pop r12; pop r13; pop r14; pop r15; mov rax, rdx; ret"
     };
 }
 
@@ -47,7 +49,7 @@ pub unsafe extern "C" fn switch_stack(
 /// until `recalled` is set, when it resumes whatever is in `save` by then.
 ///
 /// # Safety
-/// All signals must be blocked, or a handler would write over the stack while it is on loan. Once
+/// The signals of [`mask_of_lender`](crate::mask_of_lender) must be blocked, or a handler would write over the stack while it is on loan. Once
 /// `recalled` is set, nobody else may take the stack from `save`, which is zero while it runs.
 /// [`can_switch_stacks`] must say yes.
 #[unsafe(naked)]
@@ -77,6 +79,34 @@ pub fn replace_signal_mask(mask: u64) -> u64 {
     // SAFETY: the kernel reads one set and writes another, both of the size given.
     unsafe { raw_syscall(libc::SYS_rt_sigprocmask, arguments) };
     old
+}
+
+/// The OS thread's mask of blocked signals.
+pub(super) fn signal_mask() -> u64 {
+    let mut mask = 0u64;
+    // SAFETY: with no new set, the kernel only writes one of the size given.
+    unsafe {
+        raw_syscall(
+            libc::SYS_rt_sigprocmask,
+            [0, 0, &raw mut mask as usize, size_of::<u64>(), 0, 0],
+        )
+    };
+    mask
+}
+
+/// How the thread rounds floating-point numbers, and what else its two control registers say.
+pub(super) fn float_mode() -> u64 {
+    let mut mode = 0u64;
+    // SAFETY: the two instructions write six of its bytes.
+    unsafe { asm!("stmxcsr [{0}]; fnstcw [{0} + 4]", in(reg) &raw mut mode, options(nostack)) };
+    mode
+}
+
+/// # Safety
+/// The mode must come from [`float_mode`], and the code that follows be meant to run in it.
+pub(super) unsafe fn set_float_mode(mode: u64) {
+    // SAFETY: the caller's promise.
+    unsafe { asm!("ldmxcsr [{0}]; fldcw [{0} + 4]", in(reg) &raw const mode, options(nostack)) };
 }
 
 #[cfg(test)]
@@ -111,9 +141,9 @@ mod tests {
         if !can_switch_stacks() {
             return;
         }
-        // A thread pointer, six registers and a return address, on top of room for a handler.
+        // A thread pointer, a mode, six registers and a return address, on top of room for a handler.
         let mut stack = vec![0u128; 1 << 13];
-        let frame = stack[(1 << 13) - 5..].as_mut_ptr().cast::<usize>().wrapping_add(1);
+        let frame = stack[(1 << 13) - 5..].as_mut_ptr().cast::<usize>();
         // SAFETY: the frame is within the stack, and is laid out as `switch_stack` saves one. With
         // glibc, a thread's handle is its thread pointer. The handler ends the stepping.
         unsafe {
@@ -121,7 +151,8 @@ mod tests {
             (action.sa_sigaction, action.sa_flags) = (on_step as *const () as _, libc::SA_SIGINFO);
             libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
             frame.write(libc::pthread_self() as usize);
-            frame.add(7).write(switch_back as *const () as usize);
+            frame.add(1).write(float_mode() as usize);
+            frame.add(8).write(switch_back as *const () as usize);
             crate::start_stepping();
             switch_stack(&FIRST, frame as usize, ResumedBy::Carrier);
         }

@@ -42,16 +42,22 @@ struct WaitForHelp {
 impl WaitForHelp {
     fn before_failing(state: &RunState) -> Self {
         let most = state.plan.timeout / 2;
-        let for_busy =
-            if state.outside_help.is_expected() { most } else { THOROUGH.for_busy.min(most) };
+        let for_busy = if state.futexes.is_static_awaited(&state.scheduler.threads) {
+            // Another test may hold that for as long as it likes.
+            state.plan.timeout / 10 * 9
+        } else if state.outside_help.is_expected() {
+            most
+        } else {
+            THOROUGH.for_busy.min(most)
+        };
         Self { for_busy, for_searches: THOROUGH.for_searches.min(most), ..Self::default() }
     }
 
     /// Who may still help after so long, if anybody.
     fn helper(self, me: &ThreadContext, waited: Duration) -> Option<Helper> {
-        let has_peer =
-            |state: &mut RunState| !state.heartbeat.has_timed_out && may_get_input(state);
-        if waited < self.for_peers && has_peer(&mut me.lock()) {
+        if me.lock().heartbeat.has_timed_out {
+            return None;
+        } else if waited < self.for_peers && may_get_input(&mut me.lock()) {
             return Some(Helper::Peer);
         }
         let limit = match (waited < self.for_busy.max(self.for_searches)).then(platform::neighbours)
@@ -115,7 +121,7 @@ fn await_event(me: &ThreadContext, pause: Duration) -> bool {
     let threads = &state.scheduler.threads;
     let watch = (!io_waits::waiters(threads).is_empty()).then(|| state.io_waits.watch(threads));
     let waiter = futexes::waiters(threads).next().filter(|_| watch.is_none());
-    let waiter = waiter.map(|it| (it, state.futexes.expected_by(it.0)));
+    let waiter = waiter.and_then(|it| Some((it, state.futexes.value_of(it)?)));
     drop(state);
     let Some(((thread, address), value)) = waiter else {
         watch.map_or_else(|| me.fiber.parker.park(Some(pause)), |mut it| it.wait(pause));

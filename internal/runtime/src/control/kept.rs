@@ -8,6 +8,7 @@
 
 use crate::carrier::Departure;
 use crate::context::Shared;
+use crate::futexes;
 use crate::state::RunState;
 use threadcheck_scheduler::{ThreadId, ThreadSet};
 
@@ -15,6 +16,9 @@ use threadcheck_scheduler::{ThreadId, ThreadSet};
 /// are all leftovers.
 #[cold]
 pub(super) fn keep_threads(shared: &Shared, state: &mut RunState, has_failed: bool) {
+    if !has_failed {
+        note_blocked(state);
+    }
     let table = &state.threads;
     let origins = Vec::from_iter(
         (&table.kept - &table.leftovers).iter().filter_map(|it| table.entries[it].origin),
@@ -39,6 +43,16 @@ pub(super) fn keep_threads(shared: &Shared, state: &mut RunState, has_failed: bo
     }
     state.threads.leftovers.iter().for_each(|it| state.scheduler.threads.postpone(it));
     state.threads.kept.iter().for_each(|it| state.carriers.fiber(it).carry_over(it));
+}
+
+/// Nothing tells a thread that waits for more work from one that is deadlocked, unless all wait for locks.
+fn note_blocked(RunState { threads, scheduler, futexes, participants, .. }: &mut RunState) {
+    let waiters = ThreadSet::from_iter(futexes::waiters(&scheduler.threads).map(|it| it.0));
+    let blocked = &(&threads.spawned & &waiters) - scheduler.threads.timed();
+    let lockers = ThreadSet::from_iter(futexes.lockers(&scheduler.threads).map(|it| it.0));
+    participants.has_left_blocked = !blocked.is_empty();
+    participants.has_left_deadlock =
+        blocked.has_several() && (&threads.spawned - &lockers).is_empty();
 }
 
 fn renumber(state: &mut RunState, from: ThreadId, to: ThreadId) {

@@ -2,6 +2,7 @@
 
 mod deadlock;
 mod kept;
+mod last_resort;
 mod watchdog;
 mod worker;
 
@@ -131,10 +132,10 @@ impl Runtime {
         watchdog::IS_INTERRUPTED.store(true, Ordering::Relaxed);
     }
 
-    /// Leaves runaway threads their priority, for a process that is killed after a timeout. On a
-    /// busy machine, a thread of low priority takes seconds to die.
-    pub fn keep_priorities() {
-        watchdog::KEEPS_PRIORITIES.store(true, Ordering::Relaxed);
+    /// Says that another process kills this one if it hangs. Runaway threads then keep their priority,
+    /// since on a busy machine a thread of low priority takes seconds to die.
+    pub fn note_supervision() {
+        watchdog::IS_WORKER.store(true, Ordering::Relaxed);
     }
 
     /// Shows the schedule of each later execution to `watcher` as it grows, unless its policy is serial
@@ -173,6 +174,7 @@ impl Runtime {
         let is_parallel = matches!(plan.policy, Policy::Parallel);
         assert!(!(is_parallel && self.pool.lends), "borrowed threads cannot run side by side");
         (self.has_threads_left_running, self.is_executing) = (false, true);
+        _ = self.me.shared.output.try_lock().map(|mut printed| printed.clear());
         let mut state = self.me.lock();
         state.begin_execution(plan);
         if !state.threads.kept.is_empty() {
@@ -273,6 +275,9 @@ impl Runtime {
     /// Says what has happened in the current or last execution. The buffers of `outcome` are reused.
     pub fn read_outcome(&mut self, outcome: &mut Outcome) {
         self.me.lock().copy_outcome(outcome);
+        outcome.printed.clear();
+        // A thread that is stuck may hold the lock.
+        _ = self.me.shared.output.try_lock().map(|printed| outcome.printed.clone_from(&printed));
     }
 
     /// How many threads have left this runtime, and not ended.
@@ -297,7 +302,7 @@ impl Drop for Runtime {
         }
         state.carriers.dismiss();
         self.me.return_to_owner(state);
-        if self.me.fiber.is_willing {
+        if self.me.fiber.is_willing() {
             CONTROLLER_IS_LENT.set(false);
         }
         self.pool.retire(&self.me.shared);
@@ -312,7 +317,7 @@ fn abandon_threads(shared: &Shared, state: &mut RunState, are_left_running: bool
     let runaways =
         if are_left_running { &all - state.scheduler.threads.blocked() } else { ThreadSet::EMPTY };
     for thread in (&runaways | &table.busy).iter() {
-        if runaways.contains(thread) && !watchdog::KEEPS_PRIORITIES.load(Ordering::Relaxed) {
+        if runaways.contains(thread) && !watchdog::IS_WORKER.load(Ordering::Relaxed) {
             state.carriers.host(thread).lower_priority();
         }
         shared.let_go(state, thread, Departure::Abandoned);

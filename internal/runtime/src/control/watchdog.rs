@@ -5,6 +5,7 @@
 //! and lets kept threads go if they are needed while none runs.
 
 use super::kept;
+use super::last_resort::Pulse;
 use crate::carrier::spawn_thread;
 use crate::context::Shared;
 use crate::state::RunState;
@@ -48,12 +49,13 @@ const LONGEST_REST: Duration = Duration::from_secs(3);
 const TIMEOUT_WHEN_INTERRUPTED: Duration = Duration::from_millis(300);
 
 pub(super) static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-pub(super) static KEEPS_PRIORITIES: AtomicBool = AtomicBool::new(false);
+pub(super) static IS_WORKER: AtomicBool = AtomicBool::new(false);
 
 /// Starts its thread, which ends when the result is dropped.
 pub(super) fn start(shared: Arc<Shared>) -> Sender<()> {
     let (sender, stop) = channel();
-    spawn_thread(platform::WATCHDOG_NAME, move || watch(&shared, &stop));
+    let pulse = if IS_WORKER.load(Ordering::Relaxed) { Pulse::default() } else { Pulse::watched() };
+    spawn_thread(platform::WATCHDOG_NAME, move || watch(&shared, &stop, &pulse));
     sender
 }
 
@@ -76,7 +78,7 @@ impl Silence {
     }
 }
 
-fn watch(shared: &Shared, stop: &Receiver<()>) {
+fn watch(shared: &Shared, stop: &Receiver<()>, pulse: &Pulse) {
     let (mut phase, mut phase_age, mut rest) = (0, Duration::ZERO, Duration::ZERO);
     let mut silence = Silence::default();
     let mut last_tick = Instant::now();
@@ -102,6 +104,13 @@ fn watch(shared: &Shared, stop: &Receiver<()>) {
         state.heartbeat.is_late = phase_age > state.plan.timeout / 2;
         state.heartbeat.has_timed_out |= phase_age > state.plan.timeout
             || (phase_age > TIMEOUT_WHEN_INTERRUPTED && IS_INTERRUPTED.load(Ordering::Relaxed));
+        if rest > LONGEST_REST {
+            // If the controller is stuck in the allocator, the pulse must stop too.
+            drop(std::hint::black_box(Box::new(0)));
+        }
+        if !(state.heartbeat.has_timed_out && state.heartbeat.is_in_phase) {
+            pulse.beat();
+        }
         if state.threads.running == ThreadId::CONTROLLER {
             continue;
         }

@@ -38,6 +38,7 @@ impl Pool {
         let context = unsafe { ThreadContext::new(id, shared, fiber) };
         let (started, has_started) = mpsc::channel::<()>();
         let body = move || {
+            platform::redirect_captured_output(&context.shared.output);
             drop(started);
             platform::as_outermost_frame(&mut || serve(&context));
         };

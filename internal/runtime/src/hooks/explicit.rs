@@ -5,7 +5,7 @@ use super::{pausing, waiting};
 use crate::plan::Wait;
 use rand::RngExt;
 use std::sync::atomic::{AtomicU32, Ordering};
-use threadcheck_platform::{Hooks, Parker, WaitHooks};
+use threadcheck_platform::{FutexWait, Hooks, Parker, WaitHooks};
 use threadcheck_scheduler::{Action, Choice, Point, PointKind, Resource};
 
 /// The point before a call. `label` names the call in steps and decisions, and should stay the
@@ -118,7 +118,7 @@ impl Signal {
         while self.notified.swap(0, Ordering::SeqCst) == 0 {
             match visit.as_ref().filter(|it| it.reach_futex(self.notified.as_ptr() as usize, false))
             {
-                Some(visit) => _ = visit.wait(&self.notified, 0, None),
+                Some(visit) => _ = visit.wait(FutexWait::on(&self.notified, 0), None),
                 None => self.parker.park(None),
             }
         }

@@ -1,7 +1,7 @@
 //! Allocations and frees, and the allocator wrapper for where `malloc` is not caught.
 
 use super::races::{self, PlainUse};
-use super::visit::Visit;
+use super::visit::{self, Visit};
 use crate::outcome::Finding;
 use rand::RngExt;
 use std::alloc::{GlobalAlloc, Layout};
@@ -17,7 +17,10 @@ impl HeapHooks for Visit {
         {
             return real();
         }
-        let Some(mut turn) = self.turn() else { return real() };
+        // Only this port takes a call stack without std's lock, under which the thread may be allocating.
+        let Some(mut turn) = self.turn_with_stack_if(platform::CATCHES_CALLS) else {
+            return real();
+        };
         let rate = turn.state.plan.allocation_rate;
         turn.state.points.allocations += u64::from(rate != Some(0.0));
         if turn.state.is_parallel {
@@ -47,10 +50,18 @@ impl HeapHooks for Visit {
         address
     }
 
-    fn note_filled(&self, address: usize, size: usize) {
-        if let Some(turn) = self.modelled_turn() {
+    fn note_filled(&self, address: usize, size: usize, original: Option<usize>) {
+        let Some(mut turn) = self.modelled_turn() else { return };
+        // A block that no hook has seen written is std's own, and so is the lock around it.
+        if original.is_none_or(|address| turn.state.model.is_written(ByteRange { address, size })) {
             races::check_plain(turn, self.site(0), ByteRange { address, size }, PlainUse::Write);
         }
+    }
+
+    fn postpones_free(address: usize, size: impl FnOnce() -> usize) -> bool {
+        let freed = visit::managed().map(|me| &me.own.freed_by_allocator);
+        let freed = freed.filter(|it| matches!(it.get(), Some(None)));
+        freed.inspect(|it| it.set(Some(Some(ByteRange { address, size: size() })))).is_some()
     }
 
     /// Holds the block back until the execution ends.
@@ -84,8 +95,8 @@ impl HeapHooks for Visit {
 
 /// Wraps a global allocator, so that threads can switch where they allocate.
 ///
-/// With the default allocator on x86-64 Linux with glibc, that works without this. Elsewhere, or
-/// with an allocator such as jemalloc, put this in the test's crate:
+/// With the default allocator on x86-64 Linux with glibc, that works without this. Elsewhere, with
+/// an allocator such as jemalloc, or with one that takes a lock, put this in the test's crate:
 ///
 /// ```
 /// # use threadcheck_runtime::Allocator;
@@ -112,6 +123,19 @@ fn hooked(size: usize, real: &mut dyn FnMut() -> *mut u8) -> *mut u8 {
     }
 }
 
+/// The allocator may hold a lock as it calls `free`, so the hook for that comes afterwards.
+#[inline(never)]
+fn hooked_free(real: &mut dyn FnMut()) {
+    let Some(visit) = Visit::enter() else { return real() };
+    let freed = &visit.me().own.freed_by_allocator;
+    freed.set(Some(None));
+    real();
+    if let Some(Some(block)) = freed.take() {
+        // SAFETY: the allocator gave this block to `free`, which left it to us.
+        unsafe { visit.free(block.address, block.size) };
+    }
+}
+
 // SAFETY: every call goes to the inner allocator, once, with the same arguments.
 unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -131,6 +155,6 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Allocator<A> {
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.0.dealloc(block, layout) }
+        hooked_free(&mut || unsafe { self.0.dealloc(block, layout) });
     }
 }

@@ -146,7 +146,14 @@ impl ThreadHooks for Visit {
     }
 
     fn is_carried() -> bool {
-        visit::managed().is_some_and(|me| me.fiber.is_willing && me.departure().is_none())
+        visit::managed().is_some_and(|me| me.fiber.is_willing() && me.departure().is_none())
+    }
+
+    fn stay_on_own_thread() {
+        if let Some(me) = visit::managed().filter(|me| me.fiber.is_willing()) {
+            me.fiber.refuse_loans();
+            me.return_to_owner(me.lock());
+        }
     }
 
     fn owner(&self) -> OsThread {

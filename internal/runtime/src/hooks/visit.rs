@@ -134,11 +134,20 @@ impl Visit {
     /// The turn, unless the thread has left the runtime.
     #[inline(always)]
     pub(crate) fn turn(&self) -> Option<Turn<'_>> {
+        self.turn_with_stack_if(true)
+    }
+
+    #[inline(always)]
+    pub(super) fn turn_with_stack_if(&self, takes_stack: bool) -> Option<Turn<'_>> {
         if let Some(departure) = self.me.departure() {
             self.stop_if_abandoned(departure);
             return None;
         }
-        self.note_stack();
+        if takes_stack {
+            self.note_stack()
+        } else {
+            self.me.own.stack.set(None)
+        }
         let mut turn = self.me.take_turn()?;
         turn.state.recorder.read_back_last_write();
         Some(turn)

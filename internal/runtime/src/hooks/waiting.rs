@@ -5,10 +5,12 @@ use crate::carrier::Departure;
 use crate::context::Turn;
 use crate::state::RunState;
 use crate::thread_table::is_kept;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
-use threadcheck_platform::{self as platform, SystemClock, TimeLimit, WaitHooks, Wakeup};
-use threadcheck_scheduler::{Action, Point, PointKind, Resource, Site, ThreadId};
+use threadcheck_platform::{
+    self as platform, FutexWait, SystemClock, TimeLimit, WaitHooks, Wakeup,
+};
+use threadcheck_scheduler::{Action, Point, PointKind, Resource, Site, ThreadId, ThreadSet};
 
 /// The point before a step that only the runtime's own model of the system takes.
 pub(super) fn reach(visit: &Visit, resource: Resource, writes: bool) -> Option<Turn<'_>> {
@@ -53,29 +55,40 @@ pub(super) fn stay_blocked(mut turn: Turn<'_>) -> Option<(Turn<'_>, Wakeup)> {
     Some((turn.pass(next)?, Wakeup::TimedOut))
 }
 
+fn pick_waiters(turn: &mut Turn<'_>, futex: Resource, mask: u32, most: usize) -> ThreadSet {
+    let RunState { futexes, scheduler, .. } = &mut *turn.state;
+    scheduler.pick_waiters(futex, |it| futexes.matches(it, mask), most, || turn.me.next_place())
+}
+
 impl WaitHooks for Visit {
     fn reach_futex(&self, address: usize, writes: bool) -> bool {
         reach(self, Resource::Futex(address), writes).is_some()
     }
 
     /// A thread that has left the runtime gets `None`, or a wake-up for no reason.
-    fn wait(&self, word: &AtomicU32, value: u32, limit: Option<TimeLimit>) -> Option<Wakeup> {
+    fn wait(&self, wait: FutexWait<'_>, limit: Option<TimeLimit>) -> Option<Wakeup> {
         let mut turn = self.turn()?;
         let deadline = limit.and_then(|limit| turn.state.deadline(limit));
-        if word.load(Ordering::SeqCst) != value {
+        if wait.word.load(Ordering::SeqCst) != wait.value {
             return None;
         }
-        turn.emit(Action::Wait, Resource::Futex(word.as_ptr() as usize), self.site(0));
+        turn.emit(Action::Wait, Resource::Futex(wait.word.as_ptr() as usize), self.site(0));
         let RunState { futexes, scheduler, .. } = &mut *turn.state;
         // SAFETY: the word outlives this call, which does not return while the thread is blocked.
-        unsafe { futexes.wait(&mut scheduler.threads, self.me().id(), (word, value), deadline) };
+        unsafe { futexes.wait(&mut scheduler.threads, self.me().id(), wait, deadline) };
         Some(stay_blocked(turn).map_or(Wakeup::Woken, |(_, wakeup)| wakeup))
     }
 
-    fn wake(&self, address: usize, most: usize, rest: impl FnOnce(usize) -> usize) -> usize {
+    fn wake_matching(
+        &self,
+        address: usize,
+        mask: u32,
+        most: usize,
+        rest: impl FnOnce(usize) -> usize,
+    ) -> usize {
         let (futex, me, site) = (Resource::Futex(address), self.me(), self.site(0));
         let Some(mut turn) = reach(self, futex, true) else { return rest(0) };
-        let woken = turn.state.scheduler.wake(futex, most, || me.next_place());
+        let woken = pick_waiters(&mut turn, futex, mask, most);
         turn.state.unblock(&woken);
         let (woken, outside) = (woken.len(), rest(woken.len()));
         if outside > 0 {
@@ -90,6 +103,17 @@ impl WaitHooks for Visit {
             turn.state.model.leave_kernel(me.id());
         }
         woken + outside
+    }
+
+    fn requeue(&self, from: usize, woken: usize, to: usize, moved: usize) -> usize {
+        let (futex, Some(mut turn)) = (Resource::Futex(from), self.turn()) else { return 0 };
+        let woken = pick_waiters(&mut turn, futex, u32::MAX, woken);
+        turn.state.unblock(&woken);
+        let moved = pick_waiters(&mut turn, futex, u32::MAX, moved);
+        let RunState { futexes, scheduler, .. } = &mut *turn.state;
+        moved.iter().for_each(|it| futexes.requeue(&mut scheduler.threads, it, to));
+        turn.emit(Action::Wake { woken: woken.len() }, futex, self.site(0));
+        woken.len() + moved.len()
     }
 
     fn yield_now(&self) {

@@ -206,6 +206,11 @@ impl MemoryModel {
         self.sync.shadow.forget(block);
     }
 
+    /// Whether a hook has seen any of these bytes written.
+    pub(crate) fn is_written(&mut self, span: ByteRange) -> bool {
+        self.is_on() && self.sync.shadow.is_written(span)
+    }
+
     pub(crate) fn plain(&mut self, accessor: Accessor, span: ByteRange, writes: bool) {
         let Some(slot) = self.arrive(accessor.thread) else { return };
         if writes {
@@ -323,6 +328,7 @@ impl MemoryModel {
         let (is_seq_cst, is_weak) = (ordering == Ordering::SeqCst, self.memory == Memory::Weak);
         let constraints = is_weak.then(|| self.constraints(slot, atomic, age, writes));
         let followed = self.sync.shadow.stores(address).aged(age);
+        let follows_unseen = followed.writer.is_none();
         let brought = if reads { followed.released } else { VectorClock::default() };
         let is_weak_read = |(writer, was_seq_cst)| writer != slot && !(is_seq_cst && was_seq_cst);
         if reads && followed.writer.is_some_and(is_weak_read) {
@@ -357,6 +363,6 @@ impl MemoryModel {
         } else {
             *stores.aged(0) = store
         }
-        self.sync.note_store(atomic, &store);
+        self.sync.note_store(atomic, &store, follows_unseen);
     }
 }

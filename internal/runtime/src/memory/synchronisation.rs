@@ -12,8 +12,9 @@ use super::causality::{Causality, acquires};
 use super::shadow::{Conflict, Shadow, ShadowAccess};
 use super::stores::{Store, Stores};
 use super::vector_clock::{SLOTS, SlotId, VectorClock};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
-use threadcheck_platform::{AtomicAccess, AtomicKind, peek_futex};
+use threadcheck_platform::{AtomicAccess, AtomicKind, is_static, peek_futex};
 use threadcheck_scheduler::ByteRange;
 
 /// The size of the words that std's locks, `Once` and `park` are made of.
@@ -50,6 +51,8 @@ pub(super) struct Synchronisation {
     /// Words that look like a `Once` whose closure runs. `wait` has no hook if it comes too late to
     /// block.
     running_onces: Vec<usize>,
+    /// Static locks that were taken with no hook, as that of `stderr` is, and what their unlocks released.
+    unseen_locks: BTreeMap<usize, VectorClock>,
     /// The release fences that plain writes followed, as in a seqlock. A volatile read of a whole
     /// struct has no hook.
     fenced_writes: VectorClock,
@@ -104,7 +107,13 @@ impl Synchronisation {
         }
     }
 
-    pub(super) fn note_store(&mut self, atomic: &AtomicAccess, store: &Store) {
+    /// The store before this one may have had no hook.
+    pub(super) fn note_store(
+        &mut self,
+        atomic: &AtomicAccess,
+        store: &Store,
+        follows_unseen: bool,
+    ) {
         if atomic.size != FUTEX {
             return;
         }
@@ -113,6 +122,10 @@ impl Synchronisation {
         let unpark = (AtomicKind::Update("swap"), Ordering::Release, TOKEN);
         if (atomic.kind, atomic.ordering, store.value) == unpark {
             self.tokens.push((atomic.address, store.released));
+        }
+        let is_unlock = (atomic.kind, atomic.ordering, store.value) == (unpark.0, unpark.1, 0);
+        if is_unlock && follows_unseen && is_static(atomic.address) {
+            self.unseen_locks.entry(atomic.address).or_default().join(&store.released);
         }
     }
 
@@ -140,6 +153,12 @@ impl Synchronisation {
 
     /// Looks at the words that this thread may have acquired with no hook at all.
     pub(super) fn check_tokens_and_onces(&mut self, slot: SlotId) {
+        for (&address, released) in &self.unseen_locks {
+            // SAFETY: it is a static, and an atomic operation found it aligned.
+            if unsafe { read_atomic(ByteRange { address, size: FUTEX }) } != 0 {
+                self.causality.acquire(slot, released);
+            }
+        }
         for index in (0..self.tokens.len()).rev() {
             let (address, released) = self.tokens[index];
             let too_old = index + MOST_TOKENS < self.tokens.len();

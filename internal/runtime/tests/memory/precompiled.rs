@@ -64,6 +64,33 @@ fn rw_lock() {
     });
 }
 
+/// A reader that meets another takes the lock in precompiled code, and never comes to the kernel.
+#[test]
+fn rw_lock_among_readers() {
+    passes(4, RwLock::<Count>::default, |lock, id| match id {
+        0 => lock.write().unwrap().raise(),
+        _ => _ = lock.read().unwrap().get(),
+    });
+}
+
+#[test]
+fn the_locks_of_the_standard_streams() {
+    passes(3, <[Count; 2]>::default, |counts, _| {
+        drop((std::io::stderr().lock(), counts[0].raise()));
+        drop((std::io::stdout().lock(), counts[1].raise()));
+    });
+}
+
+/// Each thread has the buffer for captured output grow, and a new runtime has a new one.
+#[test]
+fn printing() {
+    for seed in 0..10 {
+        let mut rig = Rig::new(3);
+        rig.execute(plan(Memory::Races, seed), || (), |(), _| print!("{:100}", ""));
+        assert_eq!(rig.outcome().finding, None);
+    }
+}
+
 #[test]
 fn condvar() {
     passes(3, <(Mutex<Count>, Condvar)>::default, |(lock, changed), id| {

@@ -100,3 +100,20 @@ fn a_forked_child_runs_no_other_thread() {
         });
     }
 }
+
+/// It is not asleep and uses no processor time, as when it waits for a processor. That is arranged here
+/// by having it wait for a child of `vfork`.
+#[test]
+fn a_parallel_thread_that_is_held_up_is_not_blocked() {
+    let mut rig = Rig { wait: Wait::Indefinitely, ..Rig::under(Policy::Parallel, 1) };
+    rig.finish(Plan { policy: Policy::Parallel, ..seeded(0) }, (), |(), _| {
+        let _outside = OwnCode::enter();
+        // SAFETY: the child has its own copy of the memory, and only sleeps and ends.
+        unsafe {
+            match libc::syscall(libc::SYS_clone, libc::CLONE_VFORK | libc::SIGCHLD, 0, 0, 0, 0) {
+                0 => libc::_exit(libc::usleep(200_000)),
+                child => libc::waitpid(child as _, std::ptr::null_mut(), 0),
+            };
+        }
+    });
+}

@@ -102,3 +102,25 @@ fn a_panic_on_a_spawned_thread_is_a_finding() {
     };
     assert_eq!(panic.message, "in the child");
 }
+
+/// As a thread starts, std enters it in a table that grows under a lock. One that was switched out at
+/// such an allocation would keep all others from starting. Only some of these make the table grow.
+#[test]
+fn what_std_allocates_to_start_a_thread_is_no_point() {
+    const THREADS: usize = 60;
+    let mut rig = Rig::new(1);
+    let plan = Plan { record: true, ..seeded(0) };
+    rig.finish(plan, std::sync::Barrier::new(THREADS + 1), |all_started, _| {
+        thread::scope(|scope| {
+            (0..THREADS).for_each(|_| _ = scope.spawn(|| all_started.wait()));
+            all_started.wait();
+        });
+    });
+    let mut allocations = std::collections::BTreeMap::new();
+    for step in rig.outcome().steps.iter().filter(|it| is_spawned(it.thread)) {
+        let is_one = matches!(step.content, Recorded::Event { action: Action::Allocate, .. });
+        *allocations.entry(step.thread).or_insert(0) += usize::from(is_one);
+    }
+    assert_eq!(allocations.len(), THREADS);
+    assert_eq!(BTreeSet::from_iter(allocations.values()).len(), 1, "{allocations:?}");
+}

@@ -617,7 +617,9 @@ impl Thread {
     pub(crate) async fn wake(&self, variable: usize, most: usize) -> usize {
         let futex = Resource::Futex(self.span(variable).address);
         self.enter_system(futex, true).await;
-        let woken = self.scheduler().wake(futex, most, || self.next_place()).len();
+        let woken = self.scheduler().pick_waiters(futex, |_| true, most, || self.next_place());
+        woken.iter().for_each(|thread| self.scheduler().threads.enable(thread));
+        let woken = woken.len();
         self.report(Action::Wake { woken }, futex);
         self.reach(PointKind::After, Resource::None, false, self.site(Hook::System)).await;
         woken

@@ -19,6 +19,9 @@ use threadcheck_trace::{
     ThreadNumber,
 };
 
+/// So many of the last bytes that an execution printed are shown.
+const MOST_OUTPUT: usize = 1 << 16;
+
 /// Adds the problem, the spawned threads and some notes to a record that has its calls and steps.
 pub(crate) fn complete(record: &mut Record, execution: &Execution, trial: &Trial) {
     let spawned = last_steps_of_spawned(&record.steps).into_keys();
@@ -39,6 +42,22 @@ pub(crate) fn complete(record: &mut Record, execution: &Execution, trial: &Trial
         record.notes.extend(premises::inexactness(&execution.outcome));
     }
     record.notes.extend(memory::note(&execution.outcome, &record.steps));
+    let printed = &execution.outcome.printed;
+    let cut = printed.len().saturating_sub(MOST_OUTPUT);
+    let (ellipsis, end) =
+        (if cut > 0 { "…" } else { "" }, String::from_utf8_lossy(&printed[cut..]));
+    add_output(record, "", format!("{ellipsis}{}", end.trim_end()));
+}
+
+/// Adds what the execution has printed, together with anyone whom `and_others` names.
+pub(crate) fn add_output(record: &mut Record, and_others: &str, code: String) {
+    if let Problem::Timeout { output, .. } = &mut record.problem {
+        output.push_str(&code);
+    } else if !code.is_empty() {
+        record
+            .notes
+            .push(Note { code, ..Note::new(format!("This execution{and_others} printed:")) });
+    }
 }
 
 fn last_steps_of_spawned(steps: &[Step]) -> BTreeMap<ThreadNumber, &Step> {

@@ -12,6 +12,7 @@ pub(crate) mod worker;
 
 use crate::case::Case;
 use crate::context::SearchContext;
+use crate::evidence;
 use crate::execution::FailureKind;
 use crate::search_id::SearchId;
 use crate::settings::environment;
@@ -25,7 +26,7 @@ use threadcheck_process::interrupt;
 use threadcheck_trace::{CallNumber, Note, Problem};
 
 const VARIABLE: &str = "THREADCHECK_ISOLATE";
-const OUTPUT_HEADING: &str = "This execution, and any runs of the specification after it, printed:";
+const AND_SPECIFICATION: &str = ", and any runs of the specification after it,";
 
 pub(crate) struct IsolatedRunner<'a> {
     test: &'a SearchContext<'a>,
@@ -135,17 +136,8 @@ impl Runner for IsolatedRunner<'_> {
             }
         };
         if let Some(Fault { record, .. }) = &mut tally.fault {
-            let code = worker.process.output();
-            if let Problem::Timeout { output, .. } = &mut record.problem {
-                *output = code;
-            } else if !code.is_empty() {
-                let heading = if record.calls.is_empty() {
-                    "This execution printed:"
-                } else {
-                    OUTPUT_HEADING
-                };
-                record.notes.push(Note { code, ..Note::new(heading) });
-            }
+            let by_whom = if record.calls.is_empty() { "" } else { AND_SPECIFICATION };
+            evidence::add_output(record, by_whom, worker.process.output());
         }
         // Threads that are stuck may spin or hold a static lock, so their worker is ended.
         if self.test.settings.fresh_process {

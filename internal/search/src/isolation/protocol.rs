@@ -32,7 +32,8 @@ wire! {
     }
     struct Census {
         executions, distinct, threads, tasks, with_choice, with_outside_thread, with_outside_peer,
-        with_stall, with_outgrown_model, unrepeated_failures, failures_beside_others
+        with_stall, with_outgrown_model, with_left_blocked, with_left_deadlock, unrepeated_failures,
+        failures_beside_others
     }
     struct Coverage { results, overlaps }
     struct PointCounts { allocations, atomics, plain, blocking, yields }

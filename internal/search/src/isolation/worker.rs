@@ -61,7 +61,7 @@ pub(crate) fn earlier_result() -> Option<SearchResult> {
 /// In a worker, this is the search that it was started for, and the call never returns.
 pub(crate) fn serve_if_wanted(test: &SearchContext<'_>) {
     let Some(PendingSearch { mut parent, status, .. }) = PENDING.take() else { return };
-    Runtime::keep_priorities();
+    Runtime::note_supervision();
     if test.settings.whole_test.is_some() {
         AROUND_WHOLE_TEST.get_or_init(|| status);
     }

@@ -147,6 +147,7 @@ impl Totals {
         let (census, executions, mut doubts) =
             (&self.tally.census, self.tally.executions, Vec::new());
         let is_closure = outline.only_case.as_ref().is_some_and(|it| it.calls == 0);
+        let is_searched = self.claim.is_none() && !self.is_replay && self.failing == 0;
         if is_closure && census.executions > 0 && census.with_choice == 0 {
             let advice = match (capabilities.atomics, settings.reorder_tasks) {
                 _ if !capabilities.blocking => {
@@ -159,7 +160,7 @@ impl Totals {
                 _ => "",
             };
             doubts.push(format!("there was never a choice between two threads or tasks, so only one schedule was tried{advice}"));
-        } else if self.claim.is_none() && !self.is_replay && self.failing == 0 {
+        } else if is_searched {
             let is_by_time =
                 settings.scenarios.is_none() && settings.schedules.is_none_or(|it| executions < it);
             if executions < if is_by_time { FEW_EXECUTIONS } else { FEW_EXECUTIONS / 10 } {
@@ -175,6 +176,14 @@ impl Totals {
                     counted(executions, "execution")
                 ));
             }
+        }
+        if is_closure
+            && is_searched
+            && census.threads > 1
+            && capabilities.blocking
+            && !capabilities.atomics
+        {
+            doubts.push("this build cannot switch threads at a free lock or an atomic; `cargo threadcheck test` can".into());
         }
         let often = |count: u64| {
             census
@@ -196,6 +205,11 @@ impl Totals {
         }
         // The command's line for a test says those things in its own way.
         doubts.retain(|_| settings.whole_test.is_none());
+        // A static's threads are left once in a process, and one that nobody stops is left every time.
+        let unusual = 1 + u64::from(!settings.fresh_process)..census.executions;
+        if census.with_left_deadlock > 0 || unusual.contains(&census.with_left_blocked) {
+            doubts.push("threads that nobody joined were left blocked, and may be deadlocked; join them to have that reported".into());
+        }
         doubts.extend((census.failures_beside_others > 0).then(|| {
             "an execution failed beside other tests, but not again alone; they may share a port or a path".to_owned()
         }));

@@ -1,6 +1,6 @@
 //! The reader-writer locks and semaphores of the C library.
 
-use super::{fails, in_an_hour, passes, program};
+use super::{fails, has_no_other_warning, in_an_hour, passes, program};
 use libc::{pthread_rwlock_t, sem_t};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -59,7 +59,7 @@ fn readers_share_a_lock_and_writers_do_not() {
         |enter| program(move || one_at_a_time(&rwlock(), enter, libc::pthread_rwlock_unlock));
     fails(test(libc::pthread_rwlock_rdlock), Panic, "two are inside");
     let report = passes(test(libc::pthread_rwlock_wrlock), 200);
-    assert!(report.warnings().is_empty(), "{report}");
+    assert!(has_no_other_warning(&report), "{report}");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_semaphore_admits_as_many_as_it_has_permits() {
         |count| program(move || one_at_a_time(&semaphore(count), libc::sem_wait, libc::sem_post));
     fails(test(2), Panic, "two are inside");
     let report = passes(test(1), 200);
-    assert!(report.warnings().is_empty(), "{report}");
+    assert!(has_no_other_warning(&report), "{report}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Pipes, event descriptors, file locks and ports.
 
-use super::{fails, passes, program};
+use super::{fails, has_no_other_warning, passes, program};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{Read, Write, pipe};
@@ -33,7 +33,7 @@ fn carries(
         assert!(received == *data);
     });
     let report = passes(test, 10);
-    assert!(report.warnings().is_empty(), "{report}");
+    assert!(has_no_other_warning(&report), "{report}");
 }
 
 #[test]

@@ -3,10 +3,14 @@
 mod c_locks;
 mod clocks;
 mod descriptors;
+mod futexes;
+mod held_by_others;
 mod loops;
+mod output;
 mod passes;
 mod peers;
 mod premises;
+mod thread_state;
 mod threads;
 
 use std::time::Duration;
@@ -24,6 +28,13 @@ fn passes(test: Exploration, schedules: u64) -> Report {
     let report = test.schedules(schedules).run().unwrap_or_else(|failure| panic!("{failure}"));
     assert_eq!(report.executions(), schedules, "{report}");
     report
+}
+
+/// What a plain build says of every program.
+const PLAIN_BUILD: &str = "cannot switch threads at a free lock";
+
+fn has_no_other_warning(report: &Report) -> bool {
+    report.warnings().iter().all(|it| it.contains(PLAIN_BUILD))
 }
 
 /// Gives the report, on one line.

@@ -1,6 +1,6 @@
 //! Spawned threads: many, reused, and kept from one execution to the next.
 
-use super::{fails, passes, program};
+use super::{fails, has_no_other_warning, passes, program};
 use crate::counter::{atomic_add, racy_add};
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -117,7 +117,7 @@ fn a_static_pool_stays_under_control_in_later_executions_and_searches() {
     }
     for _ in 0..2 {
         let report = passes(program(|| add_on_each_worker(atomic_add)), 100);
-        assert!(report.warnings().is_empty(), "{report}");
+        assert!(has_no_other_warning(&report), "{report}");
         assert!(report.to_string().contains("of 3 threads"), "{report}");
         let report = fails(program(|| add_on_each_worker(racy_add)), Panic, "an update was lost");
         assert!(report.contains("counter.rs:9") && !report.contains("not exact"), "{report}");

@@ -5,7 +5,7 @@
 
 use super::locks::{self, Layout, MUTEX};
 use super::{enter_from, real, time};
-use crate::{ThreadHooks, Wakeup, wake_word};
+use crate::{FutexWait, ThreadHooks, Wakeup, wake_word};
 use libc::{c_int, c_void, clockid_t, pthread_cond_t, timespec};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
@@ -138,7 +138,7 @@ unsafe fn wait<H: ThreadHooks>(
     let error = unsafe { locks::unlock::<H, MUTEX>(mutex, caller) };
     let hooks = H::enter();
     let waiter = hooks.as_ref().filter(|hooks| error == 0 && hooks.reach_futex(address, false));
-    let wakeup = waiter.and_then(|hooks| hooks.wait(word, value, limit));
+    let wakeup = waiter.and_then(|hooks| hooks.wait(FutexWait::on(word, value), limit));
     drop((kept, hooks));
     if error != 0 {
         return Some(error);

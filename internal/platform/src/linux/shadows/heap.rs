@@ -29,7 +29,7 @@ pub extern "C" fn calloc<H: HeapHooks>(count: usize, size: usize, caller: usize)
     let allocate = || fixed_heap::allocate(size, 1).inspect(clear).unwrap_or_else(from_libc);
     let block = hooks.allocate(size, false, allocate);
     if !block.is_null() {
-        hooks.note_filled(block as usize, size);
+        hooks.note_filled(block as usize, size, None);
     }
     block
 }
@@ -101,7 +101,7 @@ pub unsafe extern "C" fn realloc<H: HeapHooks>(
         // Always move, so that a pointer into the old block is caught.
         let new = hooks.allocate(size, false, || new_block(size));
         if !new.is_null() {
-            hooks.note_filled(new as usize, copy_to(new));
+            hooks.note_filled(new as usize, copy_to(new), Some(old as usize));
             hooks.free(old as usize, malloc_usable_size(old));
         }
         new
@@ -109,11 +109,14 @@ pub unsafe extern "C" fn realloc<H: HeapHooks>(
 }
 
 pub unsafe extern "C" fn free<H: HeapHooks>(block: *mut u8, caller: usize) {
-    let hooks = if IS_INSTRUMENTED && !block.is_null() { enter_from::<H>(caller) } else { None };
+    let (address, is_heard) = (block as usize, IS_INSTRUMENTED && !block.is_null());
     // SAFETY: the caller's promise is passed on. To the allocator, a block that is held back is live.
     unsafe {
-        let Some(hooks) = hooks else { return release_block(block as usize) };
-        hooks.free(block as usize, malloc_usable_size(block));
+        match is_heard.then(|| enter_from::<H>(caller)) {
+            Some(Some(hooks)) => hooks.free(address, malloc_usable_size(block)),
+            Some(None) if H::postpones_free(address, || malloc_usable_size(block)) => {}
+            _ => release_block(address),
+        }
     }
 }
 

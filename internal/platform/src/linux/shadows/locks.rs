@@ -6,7 +6,7 @@
 
 use super::{enter_from, real, time};
 use crate::linux::kernel::{errno, set_errno};
-use crate::{ThreadHooks, Wakeup};
+use crate::{FutexWait, ThreadHooks, Wakeup};
 use libc::{c_int, c_void, clockid_t, timespec};
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -126,7 +126,9 @@ unsafe fn acquire<H: ThreadHooks>(
             break;
         }
         let value = word.load(Ordering::SeqCst);
-        if !layout.is_free(value) && hooks.wait(word, value, limit) == Some(Wakeup::TimedOut) {
+        if !layout.is_free(value)
+            && hooks.wait(FutexWait::on(word, value), limit) == Some(Wakeup::TimedOut)
+        {
             set_errno(libc::ETIMEDOUT);
             return Some(if *layout == Layout::Semaphore { -1 } else { libc::ETIMEDOUT });
         }

@@ -6,11 +6,14 @@
 //! Those that may wait are `C-unwind`, since `pthread_cancel` unwinds a thread through them.
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the lines above say it for all")]
 
+pub mod backtraces;
 pub mod conditions;
 pub(super) mod fixed_heap;
+pub(super) mod futex;
 pub mod heap;
 pub mod io;
 pub mod locks;
+pub mod own_thread;
 mod real;
 pub mod system_calls;
 pub mod thread_locals;
@@ -23,7 +26,7 @@ use crate::Hooks;
 #[macro_export]
 macro_rules! shadow_libc {
     ($hooks:ty) => {
-        use $crate::linux::shadows::{conditions, heap, io, locks, system_calls, thread_locals, threads, time};
+        use $crate::linux::shadows::{backtraces, conditions, heap, io, locks, own_thread, system_calls, thread_locals, threads, time};
         $crate::entry_points! { "threadcheck_shadows", ".weak":
             ["malloc"] "rsi" => heap::malloc::<$hooks>;
             ["calloc"] "rdx" => heap::calloc::<$hooks>;
@@ -65,6 +68,20 @@ macro_rules! shadow_libc {
             ["pthread_detach"] "rsi" => threads::pthread_detach::<$hooks>;
             ["pthread_setname_np"] "r11" => threads::pthread_setname_np::<$hooks>;
             ["sigaltstack"] "r11" => threads::sigaltstack::<$hooks>;
+            ["pthread_sigmask"] "r11" => own_thread::call::<$hooks, 0>;
+            ["sigprocmask"] "r11" => own_thread::call::<$hooks, 1>;
+            ["setuid"] "r11" => own_thread::call::<$hooks, 2>;
+            ["setgid"] "r11" => own_thread::call::<$hooks, 3>;
+            ["seteuid"] "r11" => own_thread::call::<$hooks, 4>;
+            ["setegid"] "r11" => own_thread::call::<$hooks, 5>;
+            ["setreuid"] "r11" => own_thread::call::<$hooks, 6>;
+            ["setregid"] "r11" => own_thread::call::<$hooks, 7>;
+            ["setresuid"] "r11" => own_thread::call::<$hooks, 8>;
+            ["setresgid"] "r11" => own_thread::call::<$hooks, 9>;
+            ["setgroups"] "r11" => own_thread::call::<$hooks, 10>;
+            ["initgroups"] "r11" => own_thread::call::<$hooks, 11>;
+            ["gettid"] "r11" => own_thread::gettid::<$hooks>;
+            ["_Unwind_Backtrace"] "r11" => backtraces::walk::<$hooks>;
             ["__cxa_thread_atexit_impl"] "r11" => thread_locals::register_destructor;
             ["pthread_key_create"] "r11" => thread_locals::pthread_key_create;
             ["pthread_key_delete"] "r11" => thread_locals::pthread_key_delete;
@@ -80,7 +97,7 @@ macro_rules! shadow_libc {
         $crate::with_known_calls!([$crate::shadow_known_calls] [$hooks]);
         #[used]
         #[unsafe(link_section = ".init_array")]
-        static LOOK_UP_CALLS: extern "C" fn() = io::look_up_all;
+        static LOOK_UP_CALLS: [extern "C" fn(); 2] = [io::look_up_all, own_thread::look_up_all];
     };
 }
 

@@ -9,6 +9,7 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(super) type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+pub(super) type Visitor = unsafe extern "C" fn(frame: *mut c_void, argument: *mut c_void) -> c_int;
 pub(super) type Destructor = unsafe extern "C" fn(*mut c_void);
 
 /// glibc also has the functions on conditions for a smaller `pthread_cond_t`, and `dlsym` may give those.
@@ -17,6 +18,7 @@ const CONDITIONS: &CStr = c"GLIBC_2.3.2";
 macro_rules! next_definitions {
     ($($name:ident $(@ $version:ident)? ($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
         #[inline]
+        #[allow(non_snake_case, reason = "the names are not ours")]
         pub(super) unsafe fn $name($($argument: $type),*) -> $result {
             static ADDRESS: AtomicUsize = AtomicUsize::new(0);
             let mut address = ADDRESS.load(Ordering::Relaxed);
@@ -75,6 +77,7 @@ next_definitions! {
     usleep(microseconds: c_uint) -> c_int;
     sleep(seconds: c_uint) -> c_uint;
     sched_getcpu() -> c_int;
+    _Unwind_Backtrace(visit: Visitor, argument: *mut c_void) -> c_int;
     clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int;
     nanosleep(time: *const timespec, left: *mut timespec) -> c_int;
     clock_nanosleep(clock: clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int;

@@ -1,10 +1,10 @@
 //! `syscall`, through which std and parking_lot wait on futexes, and random bytes.
 
-use super::{enter_from, io, time, with_errno};
-use crate::linux::kernel::raw_syscall;
-use crate::{IoHooks, ThreadHooks, Wakeup};
+use super::futex::futex;
+use super::{enter_from, io, own_thread, time, with_errno};
+use crate::linux::kernel::{call_with_time, raw_syscall};
+use crate::{IoHooks, ThreadHooks};
 use libc::{c_int, c_long, clockid_t, timespec};
-use std::sync::atomic::AtomicU32;
 
 pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks>(
     number: c_long,
@@ -36,24 +36,14 @@ pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks>(
             }
             libc::SYS_gettimeofday => return time::gettimeofday::<H>(a as _, b as _, 0) as isize,
             libc::SYS_time => return time::time::<H>(a as _, 0) as isize,
+            libc::SYS_gettid => own_thread::gettid::<H>() as isize,
+            libc::SYS_rt_sigprocmask | libc::SYS_tgkill | libc::SYS_tkill => {
+                own_thread::go_there::<H>(number == libc::SYS_rt_sigprocmask);
+                raw_syscall(number, arguments)
+            }
             _ => io::system_call::<H>(number, arguments),
         }
     })
-}
-
-/// Makes a system call with another time in argument `at`.
-///
-/// # Safety
-/// As for the system call.
-unsafe fn call_with_time(
-    number: c_long,
-    mut arguments: [usize; 6],
-    at: usize,
-    time: &timespec,
-) -> isize {
-    arguments[at] = std::ptr::from_ref(time) as usize;
-    // SAFETY: the caller's promise.
-    unsafe { raw_syscall(number, arguments) }
 }
 
 pub unsafe extern "C-unwind" fn getrandom<H: ThreadHooks>(
@@ -80,77 +70,4 @@ unsafe fn fill_randomly(hooks: Option<impl ThreadHooks>, arguments: [usize; 6]) 
         });
         if is_filled { length as isize } else { raw_syscall(libc::SYS_getrandom, arguments) }
     }
-}
-
-/// # Safety
-/// As for the system call.
-unsafe fn futex<H: ThreadHooks>(arguments: [usize; 6]) -> isize {
-    let (operation, timeout) = (arguments[1] as c_int, arguments[3] as *const timespec);
-    let on_wall_clock = operation & libc::FUTEX_CLOCK_REALTIME != 0;
-    // SAFETY: the caller's promise, by which a wait has a `timespec` or null.
-    unsafe {
-        let (time, clock) = match operation & libc::FUTEX_CMD_MASK {
-            libc::FUTEX_WAIT => (timeout.as_ref(), None),
-            libc::FUTEX_WAIT_BITSET if on_wall_clock => {
-                (timeout.as_ref(), Some(libc::CLOCK_REALTIME))
-            }
-            libc::FUTEX_WAIT_BITSET => (timeout.as_ref(), Some(libc::CLOCK_MONOTONIC)),
-            _ => (None, None),
-        };
-        let modelled = H::enter().and_then(|hooks| model_futex(&hooks, arguments, time, clock));
-        modelled.unwrap_or_else(|| match time {
-            Some(time) => time::wait_for_real::<H, _>(time, clock, |it| {
-                call_with_time(libc::SYS_futex, arguments, 3, it)
-            }),
-            None => raw_syscall(libc::SYS_futex, arguments),
-        })
-    }
-}
-
-/// Gives `None` for an operation that is left to the kernel.
-///
-/// # Safety
-/// As for the system call.
-unsafe fn model_futex(
-    hooks: &impl ThreadHooks,
-    arguments: [usize; 6],
-    time: Option<&timespec>,
-    clock: Option<clockid_t>,
-) -> Option<isize> {
-    let [address, operation, value, _, _, mask] = arguments;
-    let (value, matches_any) = (value as u32, mask as u32 == u32::MAX);
-    match operation as c_int & libc::FUTEX_CMD_MASK {
-        libc::FUTEX_WAIT => {}
-        libc::FUTEX_WAIT_BITSET if matches_any => {}
-        libc::FUTEX_WAKE => return Some(wake(hooks, arguments)),
-        libc::FUTEX_WAKE_BITSET if matches_any => return Some(wake(hooks, arguments)),
-        _ => return None,
-    }
-    let limit = match time {
-        Some(time) => Some(time::limit(hooks, time, clock)?),
-        None => None,
-    };
-    if address == 0 || address % 4 != 0 || !hooks.reach_futex(address, false) {
-        return None;
-    }
-    // SAFETY: the caller keeps the word alive during the call, and it is aligned.
-    let word = unsafe { AtomicU32::from_ptr(address as *mut u32) };
-    Some(match hooks.wait(word, value, limit) {
-        None => -libc::EAGAIN as isize,
-        Some(Wakeup::Woken) => 0,
-        Some(Wakeup::TimedOut) => -libc::ETIMEDOUT as isize,
-    })
-}
-
-fn wake(hooks: &impl ThreadHooks, mut arguments: [usize; 6]) -> isize {
-    // The kernel wakes one waiter even when asked for none.
-    let most = (arguments[2] as c_int).max(1) as usize;
-    hooks.wake(arguments[0], most, |woken| {
-        arguments[2] = most - woken;
-        if woken == most {
-            return 0;
-        }
-        // SAFETY: a wake-up touches no memory.
-        unsafe { raw_syscall(libc::SYS_futex, arguments) }.max(0) as usize
-    }) as isize
 }

@@ -6,12 +6,15 @@
 
 use super::real::{self, Routine};
 use super::time::LEAD;
-use super::{enter_from, thread_locals};
+use super::{enter_from, own_thread, thread_locals};
+use crate::linux::kernel::has_signal_stack;
+use crate::linux::stacks;
 use crate::{Afterlife, ThreadHooks, ThreadRequest};
 use libc::{c_char, c_int, c_void, pthread_attr_t, pthread_t, stack_t};
 use std::cell::Cell;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// How std starts its threads.
@@ -19,7 +22,8 @@ struct StdThreads {
     routine: usize,
     /// Whether each asks for its signal stack just before it comes to user code. Until then it may
     /// hold std's lock on a table of stacks. If it were preempted there, no carrier or watchdog could
-    /// start, and the threads of other tests would seem to be deadlocked.
+    /// start, and the threads of other tests would seem to be deadlocked. In the source of 1.88 and of
+    /// 1.95, `make_handler` asks last, and that is all that comes before the thread's closure.
     ask_for_signal_stack: bool,
 }
 
@@ -65,12 +69,6 @@ impl TestThread {
 
 /// Starts a thread of std's, to see how that goes.
 pub(in crate::linux) fn study_std_threads() {
-    let has_signal_stack = || {
-        let mut stack = stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
-        // SAFETY: with no new stack, the call only fills in `stack`.
-        unsafe { real::sigaltstack(null(), &raw mut stack) };
-        stack.ss_flags & libc::SS_DISABLE == 0
-    };
     if let Ok(Ok(ask_for_signal_stack)) =
         std::thread::Builder::new().spawn(has_signal_stack).map(|it| it.join())
     {
@@ -115,8 +113,13 @@ pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
         // SAFETY: std gives attributes that are initialised.
         && unsafe { libc::pthread_attr_getstacksize(attributes, &raw mut stack_size) } == 0;
     let reusable_stack = is_reusable.then_some(stack_size);
-    let request =
-        ThreadRequest { routine: routine as usize, argument: argument as usize, reusable_stack };
+    let request = ThreadRequest {
+        routine: routine as usize,
+        argument: argument as usize,
+        reusable_stack,
+        float_mode: stacks::float_mode(),
+        signal_mask: own_thread::ARE_MASKS_USED.load(Relaxed).then(stacks::signal_mask),
+    };
     if is_reusable
         && INTERCEPTOR.take().is_some_and(|it| it(TestThread { request, stack_size }).is_none())
     {
@@ -195,6 +198,11 @@ unsafe extern "C-unwind" fn serve<H: ThreadHooks>(new: *mut c_void) -> *mut c_vo
             loop {
                 thread_locals::keep_destructors();
                 H::start(child);
+                stacks::set_float_mode(request.float_mode);
+                if let Some(mask) = request.signal_mask {
+                    H::stay_on_own_thread();
+                    stacks::replace_signal_mask(mask);
+                }
                 if waits_for_std {
                     IS_STARTING.set(true)
                 } else {

@@ -15,8 +15,10 @@ pub struct SharedMemory(*mut libc::c_void);
 pub(super) fn file_in_memory() -> io::Result<File> {
     // SAFETY: the name is terminated, and the new descriptor has no other owner.
     unsafe {
-        let descriptor = libc::memfd_create(c"threadcheck".as_ptr(), libc::MFD_CLOEXEC);
-        Ok(File::from_raw_fd(checked(descriptor)?))
+        // glibc has had a function for this only since 2.27.
+        let result =
+            libc::syscall(libc::SYS_memfd_create, c"threadcheck".as_ptr(), libc::MFD_CLOEXEC);
+        Ok(File::from_raw_fd(checked(result as libc::c_int)?))
     }
 }
 
