@@ -4,6 +4,7 @@
 //! [`Checker::check_by_key`](crate::Checker::check_by_key).
 
 mod counter;
+mod drained_queue;
 mod keyed;
 mod mutex;
 mod register;
@@ -13,6 +14,7 @@ mod text;
 
 pub use crate::operations::{Reply, SequenceOp, SetOp};
 pub use counter::{Counter, CounterOp};
+pub use drained_queue::{DrainedQueue, QueueOp, QueueState};
 pub use keyed::Keyed;
 pub use mutex::{Mutex, MutexOp};
 pub use register::{Register, RegisterOp};

@@ -9,7 +9,7 @@ mod sequence;
 mod set;
 mod stack;
 
-pub(crate) use queue::queue;
+pub(crate) use queue::{drained_queue, queue};
 pub(crate) use sequence::sequence;
 pub(crate) use set::growing_set;
 pub(crate) use stack::stack;

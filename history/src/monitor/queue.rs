@@ -7,12 +7,13 @@
 //! These are the conditions of Henzinger, Sezgin and Vafeiadis ("Aspect-Oriented Linearizability
 //! Proofs", CONCUR 2013). They state which patterns a history must not have; we build the order
 //! instead, so that a pass comes with its proof. We also allow unknown outcomes: such a pop takes
-//! the oldest value, if no other pop returns that.
+//! the oldest value, if no other pop returns that. And a pop may have to wait for another, as in a
+//! drain, which only puts off the moment from which it may go.
 
 use super::sequence::{Interval, NEVER, Solution, SortedCalls};
 use crate::model::NoOrder;
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap, HashMap, HashSet};
 
 /// A pop that takes effect just after the event `time`, and the value that it takes.
 struct Removal {
@@ -34,7 +35,57 @@ enum Enabling {
 }
 
 pub(crate) fn queue(sorted: &SortedCalls) -> Solution {
-    interleave(sorted, &removals(sorted).ok_or(NoOrder::Impossible)?)
+    drained_queue(sorted, &HashMap::new())
+}
+
+/// `predecessors` has, for some pops, the pop that must come before. No two have the same one.
+pub(crate) fn drained_queue(
+    sorted: &SortedCalls,
+    predecessors: &HashMap<usize, usize>,
+) -> Solution {
+    let turns = Turns {
+        predecessors,
+        taken: HashSet::new(),
+        held: HashMap::new(),
+        held_ends: BTreeSet::new(),
+    };
+    interleave(sorted, &removals(sorted, turns).ok_or(NoOrder::Impossible)?)
+}
+
+/// Holds each pop back until its predecessor has been taken.
+struct Turns<'a> {
+    predecessors: &'a HashMap<usize, usize>,
+    taken: HashSet<usize>,
+    /// By the pop that it waits for, with its own end.
+    held: HashMap<usize, (Enabling, usize)>,
+    /// Of those that have one.
+    held_ends: BTreeSet<usize>,
+}
+
+impl Turns<'_> {
+    /// Gives it back, unless it has to wait.
+    fn admit(&mut self, enabling: Enabling) -> Option<Enabling> {
+        if let Enabling::Pair(_, pop) | Enabling::Empty(pop) = enabling
+            && let Some(&before) = self.predecessors.get(&pop.call)
+            && !self.taken.contains(&before)
+        {
+            self.held.insert(before, (enabling, pop.end));
+            self.held_ends.extend((pop.end != NEVER).then_some(pop.end));
+            return None;
+        }
+        Some(enabling)
+    }
+
+    /// Gives what has waited for this pop.
+    fn take(&mut self, pop: usize) -> Option<Enabling> {
+        if self.predecessors.is_empty() {
+            return None;
+        }
+        self.taken.insert(pop);
+        let (enabling, end) = self.held.remove(&pop)?;
+        self.held_ends.remove(&end);
+        Some(enabling)
+    }
 }
 
 fn enablings(sorted: &SortedCalls) -> Vec<(usize, Enabling)> {
@@ -48,7 +99,7 @@ fn enablings(sorted: &SortedCalls) -> Vec<(usize, Enabling)> {
     enablings
 }
 
-fn removals(sorted: &SortedCalls) -> Option<Vec<Removal>> {
+fn removals(sorted: &SortedCalls, mut turns: Turns<'_>) -> Option<Vec<Removal>> {
     let values = &sorted.values;
     let (mut removals, mut gone) = (Vec::new(), vec![false; values.len()]);
     let (mut waiting, mut empties) = (BinaryHeap::<Reverse<ReadyValue>>::new(), Vec::new());
@@ -56,15 +107,15 @@ fn removals(sorted: &SortedCalls) -> Option<Vec<Removal>> {
     // Of the values that have not left, the one whose push returns first.
     let mut oldest = 0;
     for (time, enabling) in enablings(sorted) {
-        match enabling {
-            Enabling::Pair(value, _) if gone[value] => {}
-            Enabling::Pair(value, pop) => {
-                waiting.push(Reverse((values[value].push.start, value, pop.call, pop.end)));
-            }
-            Enabling::Empty(pop) => empties.push(pop),
-            Enabling::UnknownPop => {}
-        }
+        let mut enabled = turns.admit(enabling);
         loop {
+            match enabled {
+                Some(Enabling::Pair(value, pop)) if !gone[value] => {
+                    waiting.push(Reverse((values[value].push.start, value, pop.call, pop.end)));
+                }
+                Some(Enabling::Empty(pop)) => empties.push(pop),
+                _ => {}
+            }
             oldest += gone[oldest..].iter().take_while(|&&gone| gone).count();
             let barrier = values.get(oldest).map_or(NEVER, |own| own.push.end);
             // In a cut history the value's own pop may be optional, and too late for a call that waits.
@@ -73,6 +124,7 @@ fn removals(sorted: &SortedCalls) -> Option<Vec<Removal>> {
                 pop.end == NEVER
                     && ends
                         .chain(empties.iter().map(|empty: &Interval| empty.end))
+                        .chain(turns.held_ends.first().copied())
                         .any(|end| end < pop.start)
             };
             let (value, pop, end) = if let Some(&Reverse((start, value, pop, end))) = waiting.peek()
@@ -95,9 +147,12 @@ fn removals(sorted: &SortedCalls) -> Option<Vec<Removal>> {
             }
             value.inspect(|&value| gone[value] = true);
             removals.push(Removal { time, pop, value });
+            enabled = turns.take(pop);
         }
     }
-    let owed = waiting.iter().any(|&Reverse((.., end))| end != NEVER) || !empties.is_empty();
+    let owed = waiting.iter().any(|&Reverse((.., end))| end != NEVER)
+        || !empties.is_empty()
+        || !turns.held_ends.is_empty();
     (!owed).then_some(removals)
 }
 

@@ -41,7 +41,7 @@ pub(super) type Solution = Monitored<Vec<usize>>;
 
 pub(crate) fn sequence<V: Clone + Eq + Hash>(
     calls: &[CallView<'_, SequenceOp<V>, Reply<V>>],
-    solve: fn(&SortedCalls) -> Solution,
+    solve: impl FnOnce(&SortedCalls) -> Solution,
 ) -> Monitored<Vec<V>> {
     let value = |call: usize| match calls[call].input {
         SequenceOp::Push(value) => Some(value.clone()),
