@@ -6,6 +6,7 @@ mod explore;
 mod history;
 mod instrument;
 mod options;
+mod output;
 mod quantity;
 mod show;
 mod soak;
@@ -46,7 +47,7 @@ struct Forwarded {
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", output::harmless_lines(&format!("{error:#}")));
         ExitCode::from(CANNOT_RUN)
     })
 }

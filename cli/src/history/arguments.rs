@@ -30,18 +30,21 @@ pub(crate) struct HistoryArguments {
     /// Values are `[key value]` pairs, as jepsen.independent writes them [default: detected]
     #[arg(long)]
     pub(super) independent: bool,
+    /// A read that returns nil says nothing of the value, as for Knossos
+    #[arg(long)]
+    pub(super) nil_is_unknown: bool,
     /// Check all keys in one search
     #[arg(long)]
     pub(super) no_partition: bool,
     /// Give up on a file after this long, such as 500ms, 30s, 10m or 1h
     #[arg(long, value_name = "DURATION", value_parser = quantity::time)]
-    time: Option<Duration>,
+    pub(super) time: Option<Duration>,
     /// Give up on a file when its search holds this much, such as 500MB or 4GB
     #[arg(long, value_name = "SIZE", value_parser = quantity::size, default_value = "2GB")]
     memory: usize,
     /// Give up on a key after this many steps of the model
     #[arg(long, value_name = "COUNT")]
-    steps: Option<u64>,
+    pub(super) steps: Option<u64>,
     /// How many files and keys to check at once [default: the number of processors]
     #[arg(long, short, value_name = "COUNT")]
     pub(super) jobs: Option<NonZeroUsize>,
@@ -63,7 +66,7 @@ pub(super) enum ModelName {
     Kv,
     /// add, remove, contains, read
     Set,
-    /// enqueue, dequeue
+    /// enqueue, dequeue, drain
     Queue,
     /// push, pop
     Stack,

@@ -18,25 +18,32 @@ impl Atom {
 pub(super) struct Atoms {
     by_text: HashMap<Arc<str>, Atom>,
     texts: Vec<Arc<str>>,
-    scratch: String,
 }
 
 impl Atoms {
     pub(super) fn of(&mut self, value: &Datum<'_>) -> Atom {
-        use std::fmt::Write;
         match *value {
-            Datum::Nil => return Atom::NIL,
-            Datum::Integer(number) if (0..INDEXED.into()).contains(&number) => {
-                return Atom(number as u32);
-            }
-            _ => {}
+            Datum::Nil => Atom::NIL,
+            Datum::Integer(number) if (0..INDEXED.into()).contains(&number) => Atom(number as u32),
+            _ => self.indexed(&value.to_string()),
         }
-        self.scratch.clear();
-        write!(self.scratch, "{value}").expect("a string takes any text");
-        if let Some(&atom) = self.by_text.get(&*self.scratch) {
+    }
+
+    /// The atoms of [items](Datum::items).
+    pub(super) fn of_items(&mut self, items: &str) -> Vec<Atom> {
+        let atom = |item: &str| match item.parse() {
+            Ok(number @ ..INDEXED) => Atom(number),
+            _ if item == "nil" => Atom::NIL,
+            _ => self.indexed(item),
+        };
+        items.lines().map(atom).collect()
+    }
+
+    fn indexed(&mut self, text: &str) -> Atom {
+        if let Some(&atom) = self.by_text.get(text) {
             return atom;
         }
-        let (atom, text) = (Atom(INDEXED | self.texts.len() as u32), Arc::from(&*self.scratch));
+        let (atom, text) = (Atom(INDEXED | self.texts.len() as u32), Arc::from(text));
         self.by_text.insert(Arc::clone(&text), atom);
         self.texts.push(text);
         atom
@@ -51,6 +58,11 @@ impl Atoms {
     }
 
     pub(super) fn list<'a>(&self, atoms: impl IntoIterator<Item = &'a Atom>) -> String {
-        atoms.into_iter().map(|&atom| self.text(atom)).collect::<Vec<_>>().join(" ")
+        spaced(atoms.into_iter().map(|&atom| self.text(atom)))
     }
+}
+
+/// Joins texts without holding them all.
+pub(super) fn spaced(texts: impl Iterator<Item = String>) -> String {
+    texts.reduce(|all, text| all + " " + &text).unwrap_or_default()
 }

@@ -3,20 +3,24 @@
 use super::arguments::HistoryArguments;
 use super::atoms::{Atom, Atoms};
 use super::dialect::Dialect;
-use super::input::{BadInput, FileText};
+use super::input::{BadInput, FileText, read_file};
 use super::page;
-use super::recording::{Keys, Part, Recording};
+use super::pairing::{self, Conventions};
+use super::recording::{Part, Recording};
 use super::result::{DescribedViolation, FileResult, FileVerdict};
-
+use crate::output;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 use threadcheck_history::models::Keyed;
 use threadcheck_history::{Checker, Model, Verdict, Violation};
 
 const JSON_VERSION: u32 = 1;
 /// How many of the longest order's last calls are described in full.
 const ORDER_TAIL: usize = 5;
+/// The steps that a key may take, beside so many for each call, to tell whether an option would help.
+const STEPS_FOR_A_HINT: (u64, u64) = (5_000_000, 64);
 
 pub(super) struct FileCheck<'a> {
     pub(super) arguments: &'a HistoryArguments,
@@ -35,15 +39,22 @@ impl FileCheck<'_> {
     {
         let file = self.path.display().to_string();
         let mut result = FileResult { version: JSON_VERSION, file, ..FileResult::default() };
-        let keys = if self.arguments.independent { Keys::InValue } else { Keys::InField };
-        let text = FileText::open(self.path);
-        let mut recording = match text.and_then(|it| Recording::read(dialect, atoms, &it, keys)) {
-            Ok(recording) => recording,
+        let HistoryArguments { independent, nil_is_unknown, .. } = *self.arguments;
+        let conventions = Conventions { has_keys_in_values: independent, nil_is_unknown };
+        let read =
+            |bytes: Vec<u8>| pairing::read(dialect, atoms, &FileText::decode(&bytes), conventions);
+        let (mut recording, warnings) = match read_file(self.path).and_then(read) {
+            Ok(both) => both,
             Err(error) => return FileResult { error: Some(error), ..result },
         };
-        result.calls = Some(recording.counts);
-        self.total.store(recording.counts.ok, Relaxed);
-        if self.arguments.no_partition {
+        (result.calls, result.warnings) = (Some(recording.counts), warnings);
+        if recording.counts.ok == 0 {
+            result.warnings.push(BadInput::whole("no call succeeded, so no result was checked"));
+        }
+        let returned = recording.history.calls().iter().filter(|call| call.end().is_some());
+        self.total.store(returned.count(), Relaxed);
+        let began = Instant::now();
+        let mut result = if self.arguments.no_partition {
             let verdict = self.checker(Keyed::new(dialect.model)).check(&recording.history);
             let initial = dialect.model.initial();
             self.conclude(result, &recording, &verdict, |states, part| {
@@ -59,7 +70,31 @@ impl FileCheck<'_> {
                     element => format!("{state}, as to {}", recording.atoms.text(element)),
                 }
             })
+        };
+        if result.violation.is_some() && self.passes_without_nil_reads(dialect, &recording, began) {
+            result.passes_with = Some("--nil-is-unknown");
         }
+        result
+    }
+
+    /// This shares the time of the check that `began`, and gives up on a hard history.
+    fn passes_without_nil_reads<M>(
+        &self,
+        dialect: &Dialect<M>,
+        recording: &Recording<'_, M>,
+        began: Instant,
+    ) -> bool
+    where
+        M: Model<State: Send, Input: Clone + Sync, Output: Clone + Sync> + Copy + Sync,
+    {
+        let Some(history) = recording.without_nil_reads() else { return false };
+        let steps = STEPS_FOR_A_HINT.0 + STEPS_FOR_A_HINT.1 * history.calls().len() as u64;
+        let budget =
+            self.arguments.budget().steps(steps.min(self.arguments.steps.unwrap_or(u64::MAX)));
+        let time_left = self.arguments.time.map(|time| time.saturating_sub(began.elapsed()));
+        let budget = time_left.map_or(budget, |time| budget.time(time));
+        let checker = self.checker(dialect.model).budget(budget).shrink(false);
+        checker.check_by_key(&history).is_linearizable()
     }
 
     fn checker<M: Model>(&self, model: M) -> Checker<M> {
@@ -94,8 +129,8 @@ impl FileCheck<'_> {
             _ => unreachable!("the library is of this very version"),
         }
         if let Some(path) = &self.page
-            && let Err(error) =
-                std::fs::write(path, page::render(&result, recording, verdict, failing_part))
+            && let record = page::record(&result, recording, verdict, failing_part)
+            && let Err(error) = output::write_file(path, |out| record.write_html(out))
         {
             result.error =
                 Some(BadInput::whole(format!("cannot write {}: {error}", path.display())));

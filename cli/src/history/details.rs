@@ -3,6 +3,7 @@
 use super::result::{DescribedCall, DescribedViolation, FileResult};
 use super::shorten::shorten;
 use std::io::{self, Write};
+use threadcheck_trace::harmless;
 
 /// Of a larger core, the last so many calls are shown.
 const MOST_ROWS: usize = 12;
@@ -10,7 +11,7 @@ const WIDEST_VALUE: usize = 80;
 const WIDEST_CALL: usize = 46;
 
 pub(super) fn write(out: &mut impl Write, result: &FileResult) -> io::Result<()> {
-    let name = &result.file;
+    let name = harmless(&result.file);
     if let Some(limit) = &result.limit {
         writeln!(out, "\nThe search in {name} ran out of {limit}. Allow more with --{limit}.")?;
     }
@@ -19,8 +20,8 @@ pub(super) fn write(out: &mut impl Write, result: &FileResult) -> io::Result<()>
     let line = stuck.end.unwrap_or(stuck.start).line;
     let (process, call) = (shorten(&stuck.process, 20), shorten(&stuck.call, WIDEST_CALL));
     writeln!(out, "\n{name}:{line}: no order explains {call} by process {process}")?;
-    let (result, state) = contrast(stuck.result.as_deref().unwrap_or_default(), state);
-    writeln!(out, "  it returned   {result}\n  the state was {state}")?;
+    let (returned, state) = contrast(stuck.result.as_deref().unwrap_or_default(), state);
+    writeln!(out, "  it returned   {returned}\n  the state was {state}")?;
     if order.is_empty() {
         writeln!(out, "\n  No call can be placed before it.")?;
     } else {
@@ -33,8 +34,14 @@ pub(super) fn write(out: &mut impl Write, result: &FileResult) -> io::Result<()>
     writeln!(out, "\n  A sub-history of {} fails on its own{rest}:", calls(core.len()))?;
     let shown = &core[hidden..];
     for ((row, bar), call) in rows(shown).iter().zip(bars(shown)).zip(shown) {
-        let mark = if call.start.event == stuck.start.event { "  <- stuck" } else { "" };
+        // The steps of a drain share their start.
+        let is_stuck = call.start.event == stuck.start.event && call.result == stuck.result;
+        let mark = if is_stuck { "  <- stuck" } else { "" };
         writeln!(out, "{}", format!("{row}  {bar}{mark}").trim_end())?;
+    }
+    if let Some(option) = result.passes_with {
+        writeln!(out, "\n  To Knossos, a read that returns nil says nothing of the value.")?;
+        writeln!(out, "  With {option}, this history is linearizable.")?;
     }
     Ok(())
 }
@@ -69,6 +76,7 @@ fn bars(calls: &[DescribedCall]) -> impl Iterator<Item = String> {
     let mut events: Vec<_> =
         calls.iter().map(|call| call.start).chain(ends).map(|at| at.event).collect();
     events.sort_unstable();
+    events.dedup();
     calls.iter().map(move |call| {
         let glyph = |&event: &u64| match call.end.map(|end| end.event) {
             _ if event < call.start.event => ' ',
@@ -85,7 +93,7 @@ fn bars(calls: &[DescribedCall]) -> impl Iterator<Item = String> {
 /// Shortens two long values around the first place where they differ.
 fn contrast(first: &str, second: &str) -> (String, String) {
     let common = first.chars().zip(second.chars()).take_while(|(a, b)| a == b).count();
-    let is_long = first.chars().count().max(second.chars().count()) > WIDEST_VALUE;
+    let is_long = [first, second].iter().any(|text| text.chars().nth(WIDEST_VALUE).is_some());
     let skip = if is_long { common.saturating_sub(WIDEST_VALUE / 4) } else { 0 };
     let cut = |text: &str| {
         let rest = (skip > 0).then_some('…').into_iter().chain(text.chars().skip(skip));

@@ -1,7 +1,8 @@
 //! How the operations of each model are written in a file, and in a report.
 
-use super::atoms::{Atom, Atoms};
-use super::input::Datum;
+use super::atoms::{Atom, Atoms, spaced};
+use super::input::{Datum, Shape};
+use OutputSyntax::{Echo, Gives};
 use threadcheck_history::Model;
 use threadcheck_history::models::*;
 
@@ -31,7 +32,34 @@ pub(super) struct OperationSyntax<M: Model> {
     /// Its name, then others that mean the same.
     pub(super) names: &'static [&'static str],
     pub(super) input: InputSyntax<M::Input>,
-    pub(super) output: Parse<M::Output>,
+    pub(super) output: OutputSyntax<M>,
+}
+
+/// What the value of an `ok` event holds.
+pub(super) enum OutputSyntax<M: Model> {
+    /// The argument again, an optional answer, or nothing of use.
+    Echo(Parse<M::Output>),
+    /// The result.
+    Gives(Parse<M::Output>),
+    Steps(StepsSyntax<M>),
+}
+
+/// An operation that is not atomic, and stands for several calls of the model.
+pub(super) struct StepsSyntax<M: Model> {
+    /// The calls, given a number that is this operation's alone.
+    pub(super) calls: fn(&Datum<'_>, u64, &mut Atoms) -> Result<Steps<M>, String>,
+    /// If the outcome is unknown, its input is repeated once for each call like this, since it may
+    /// undo them all.
+    pub(super) undoes: fn(&M::Input) -> bool,
+}
+
+type Steps<M> = Vec<(<M as Model>::Input, <M as Model>::Output)>;
+
+impl<M: Model> OperationSyntax<M> {
+    /// Whether it only looks at the object.
+    pub(super) fn is_read(&self) -> bool {
+        self.names.contains(&"read")
+    }
 }
 
 pub(super) enum InputSyntax<I> {
@@ -43,7 +71,7 @@ pub(super) enum InputSyntax<I> {
 fn bare<M: Model>(
     names: &'static [&'static str],
     input: M::Input,
-    output: Parse<M::Output>,
+    output: OutputSyntax<M>,
 ) -> OperationSyntax<M> {
     OperationSyntax { names, input: InputSyntax::Fixed(input), output }
 }
@@ -51,7 +79,7 @@ fn bare<M: Model>(
 fn with_value<M: Model>(
     names: &'static [&'static str],
     input: Parse<M::Input>,
-    output: Parse<M::Output>,
+    output: OutputSyntax<M>,
 ) -> OperationSyntax<M> {
     OperationSyntax { names, input: InputSyntax::Parsed(input), output }
 }
@@ -60,8 +88,16 @@ pub(super) fn register(initial: Atom) -> Dialect<Register<Atom>> {
     Dialect {
         model: Register::new(initial),
         operations: vec![
-            bare(&["read", "get"], RegisterOp::Read, |it, atoms| Ok(Reply::Value(atoms.of(it)))),
-            with_value(&["write", "put"], |it, atoms| Ok(RegisterOp::Write(atoms.of(it))), done),
+            bare(
+                &["read", "get"],
+                RegisterOp::Read,
+                Gives(|it, atoms| Ok(Reply::Value(atoms.of(it)))),
+            ),
+            with_value(
+                &["write", "put"],
+                |it, atoms| Ok(RegisterOp::Write(atoms.of(it))),
+                Echo(done),
+            ),
         ],
         parts: Parts::OptionalKeys,
         show_input: |input, atoms| match *input {
@@ -80,7 +116,7 @@ pub(super) fn cas_register(initial: Atom) -> Dialect<Register<Atom>> {
         Ok(RegisterOp::CompareAndSet(atoms.of(old), atoms.of(new)))
     };
     let mut dialect = register(initial);
-    dialect.operations.push(with_value(&["cas", "compare-and-set"], input, answer_or_done));
+    dialect.operations.push(with_value(&["cas", "compare-and-set"], input, Echo(answer_or_done)));
     dialect
 }
 
@@ -88,10 +124,10 @@ pub(super) fn key_value() -> Dialect<Text> {
     Dialect {
         model: Text::new(),
         operations: vec![
-            bare(&["get", "read"], TextOp::Get, |it, _| Ok(Reply::Value(string(it)))),
-            with_value(&["put", "write"], |it, _| Ok(TextOp::Put(string(it))), done),
-            with_value(&["append"], |it, _| Ok(TextOp::Append(string(it))), done),
-            bare(&["delete"], TextOp::Put(String::new()), done),
+            bare(&["get", "read"], TextOp::Get, Gives(|it, _| Ok(Reply::Value(string(it))))),
+            with_value(&["put", "write"], |it, _| Ok(TextOp::Put(string(it))), Echo(done)),
+            with_value(&["append"], |it, _| Ok(TextOp::Append(string(it))), Echo(done)),
+            bare(&["delete"], TextOp::Put(String::new()), Echo(done)),
         ],
         parts: Parts::RequiredKeys,
         show_input: |input, _| match input {
@@ -123,10 +159,10 @@ pub(super) fn set() -> Dialect<Set<Atom>> {
     Dialect {
         model: Set::new(),
         operations: vec![
-            with_value(&["add", "insert"], insert, answer_or_done),
-            with_value(&["remove", "delete"], remove, answer_or_done),
-            with_value(&["contains", "contains?"], contains, is_there),
-            bare(&["read"], SetOp::Read, elements),
+            with_value(&["add", "insert"], insert, Echo(answer_or_done)),
+            with_value(&["remove", "delete"], remove, Echo(answer_or_done)),
+            with_value(&["contains", "contains?"], contains, Gives(is_there)),
+            bare(&["read"], SetOp::Read, Gives(elements)),
         ],
         parts: Parts::Elements(element_of),
         show_input: |input, atoms| atoms.list(&element_of(input)),
@@ -144,11 +180,8 @@ fn element(value: &Datum<'_>, atoms: &mut Atoms) -> Result<Atom, String> {
 }
 
 fn elements(value: &Datum<'_>, atoms: &mut Atoms) -> Result<Reply<Atom>, String> {
-    let mut items = match value {
-        Datum::Set(items) | Datum::List(items) => items.iter().map(|it| atoms.of(it)).collect(),
-        Datum::Nil => Vec::new(),
-        _ => return Err(value.instead_of("a set or a vector")),
-    };
+    let items = value.items(&[Shape::Set, Shape::List]);
+    let mut items = atoms.of_items(&items.ok_or_else(|| value.instead_of("a set or a vector"))?);
     items.sort_unstable();
     Ok(Reply::Values(items))
 }
@@ -160,29 +193,45 @@ fn element_of(input: &SetOp<Atom>) -> Option<Atom> {
     }
 }
 
-pub(super) fn queue() -> Dialect<Queue<Atom>> {
-    sequence(Queue::new(), &["push", "enqueue"], &["pop", "dequeue"])
+pub(super) fn queue() -> Dialect<DrainedQueue<Atom>> {
+    let enqueued: Parse<_> = |value, atoms| pushed(value, atoms).map(QueueOp::Enqueue);
+    let undoes = |input: &_| matches!(input, QueueOp::Enqueue(_));
+    let drain = OutputSyntax::Steps(StepsSyntax { calls: drained, undoes });
+    Dialect {
+        model: DrainedQueue::new(),
+        operations: vec![
+            with_value(&["push", "enqueue"], enqueued, Echo(done)),
+            bare(&["pop", "dequeue"], QueueOp::Dequeue, Gives(popped)),
+            bare(&["drain"], QueueOp::Dequeue, drain),
+        ],
+        parts: Parts::OptionalKeys,
+        show_input: |input, atoms| match *input {
+            QueueOp::Enqueue(value) => atoms.text(value),
+            _ => String::new(),
+        },
+        show_output: show_atom_reply,
+        show_state: |state, atoms| format!("[{}]", atoms.list(state.values())),
+    }
+}
+
+/// A dequeue for each value, and one that finds the queue empty.
+fn drained(
+    value: &Datum<'_>,
+    drain: u64,
+    atoms: &mut Atoms,
+) -> Result<Steps<DrainedQueue<Atom>>, String> {
+    let items = value.items(&[Shape::List]).ok_or_else(|| value.instead_of("a vector"))?;
+    let replies = atoms.of_items(&items).into_iter().map(Reply::Value).chain([Reply::Empty]);
+    Ok((0..).map(|turn| QueueOp::Drain { drain, turn }).zip(replies).collect())
 }
 
 pub(super) fn stack() -> Dialect<Stack<Atom>> {
-    sequence(Stack::new(), &["push"], &["pop"])
-}
-
-fn sequence<M>(model: M, push: &'static [&str], pop: &'static [&str]) -> Dialect<M>
-where
-    M: Model<State = Vec<Atom>, Input = SequenceOp<Atom>, Output = Reply<Atom>>,
-{
-    let pushed: Parse<_> = |value, atoms| match value {
-        Datum::Nil => Err("expected a value: nil is what an empty pop returns".into()),
-        _ => Ok(SequenceOp::Push(atoms.of(value))),
-    };
-    let popped: Parse<_> = |value, atoms| match value {
-        Datum::Nil => Ok(Reply::Empty),
-        _ => Ok(Reply::Value(atoms.of(value))),
-    };
     Dialect {
-        model,
-        operations: vec![with_value(push, pushed, done), bare(pop, SequenceOp::Pop, popped)],
+        model: Stack::new(),
+        operations: vec![
+            with_value(&["push"], |it, atoms| pushed(it, atoms).map(SequenceOp::Push), Echo(done)),
+            bare(&["pop"], SequenceOp::Pop, Gives(popped)),
+        ],
         parts: Parts::OptionalKeys,
         show_input: |input, atoms| match *input {
             SequenceOp::Push(value) => atoms.text(value),
@@ -193,14 +242,25 @@ where
     }
 }
 
+fn pushed(value: &Datum<'_>, atoms: &mut Atoms) -> Result<Atom, String> {
+    match value {
+        Datum::Nil => Err("expected a value: nil is what an empty pop returns".into()),
+        _ => Ok(atoms.of(value)),
+    }
+}
+
+fn popped(value: &Datum<'_>, atoms: &mut Atoms) -> Result<Reply<Atom>, String> {
+    Ok(if *value == Datum::Nil { Reply::Empty } else { Reply::Value(atoms.of(value)) })
+}
+
 pub(super) fn counter(initial: i64) -> Dialect<Counter> {
     let count: Parse<_> = |value, _| value.integer().map(Reply::Value);
     Dialect {
         model: Counter::new(initial),
         operations: vec![
-            with_value(&["add"], |it, _| it.integer().map(CounterOp::Add), done),
-            with_value(&["fetch-add"], |it, _| it.integer().map(CounterOp::FetchAdd), count),
-            bare(&["read", "get"], CounterOp::Read, count),
+            with_value(&["add"], |it, _| it.integer().map(CounterOp::Add), Echo(done)),
+            with_value(&["fetch-add"], |it, _| it.integer().map(CounterOp::FetchAdd), Gives(count)),
+            bare(&["read", "get"], CounterOp::Read, Gives(count)),
         ],
         parts: Parts::OptionalKeys,
         show_input: |input, _| match input {
@@ -216,8 +276,8 @@ pub(super) fn mutex() -> Dialect<Mutex> {
     Dialect {
         model: Mutex::new(),
         operations: vec![
-            bare(&["acquire", "lock"], MutexOp::Acquire, answer_or_done),
-            bare(&["release", "unlock"], MutexOp::Release, done),
+            bare(&["acquire", "lock"], MutexOp::Acquire, Echo(answer_or_done)),
+            bare(&["release", "unlock"], MutexOp::Release, Echo(done)),
         ],
         parts: Parts::OptionalKeys,
         show_input: |_, _| String::new(),
@@ -239,7 +299,7 @@ fn show_reply<V>(reply: &Reply<V>, show: impl Fn(&V) -> String) -> String {
     match reply {
         Reply::Bool(answer) => answer.to_string(),
         Reply::Value(value) => show(value),
-        Reply::Values(all) => format!("#{{{}}}", Vec::from_iter(all.iter().map(show)).join(" ")),
+        Reply::Values(all) => format!("#{{{}}}", spaced(all.iter().map(show))),
         Reply::Empty => "nil".into(),
         _ => "ok".into(),
     }

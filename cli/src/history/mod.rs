@@ -7,6 +7,7 @@ mod details;
 mod dialect;
 mod input;
 mod page;
+mod pairing;
 mod printer;
 mod recording;
 mod result;
@@ -31,6 +32,10 @@ pub(crate) fn run(arguments: HistoryArguments) -> Result<ExitCode> {
     ensure!(
         initial.is_none() || [Register, CasRegister, Counter].contains(&arguments.model),
         "--initial is for registers and counters"
+    );
+    ensure!(
+        !arguments.nil_is_unknown || ![Queue, Stack, Mutex].contains(&arguments.model),
+        "--nil-is-unknown is for models that have a `read`"
     );
     let count = initial.as_ref().filter(|_| arguments.model == Counter);
     let count = count.map_or(Ok(0), Datum::integer).map_err(bad_initial)?;

@@ -2,7 +2,8 @@
 
 use super::recording::{Part, Recording};
 use super::result::FileResult;
-use anyhow::{Context, Result, ensure};
+use crate::output;
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use threadcheck_history::{Model, Verdict};
@@ -13,8 +14,16 @@ const MOST_CALLS: usize = 50_000;
 /// How many events from the stuck call count as near it.
 const NEAR: u64 = 50;
 
-/// Where each file's page goes. Nothing but an `.html` file is ever overwritten.
+/// Where each file's page goes. Nothing but an `.html` file is ever overwritten, and never a history.
 pub(super) fn paths(target: &Path, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let pages = name_pages(target, files)?;
+    if let Some((page, file)) = output::find_clash(&pages, files) {
+        bail!("--html {}: this would overwrite the history {}", page.display(), file.display());
+    }
+    Ok(pages)
+}
+
+fn name_pages(target: &Path, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let shown = target.display();
     let is_page =
         |end: &std::ffi::OsStr| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm");
@@ -36,13 +45,13 @@ pub(super) fn paths(target: &Path, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files.iter().map(path).collect())
 }
 
-/// The page of a history, or of the `part` of it that failed.
-pub(super) fn render<M: Model, S>(
+/// What the page shows of a history, or of the `part` of it that failed.
+pub(super) fn record<M: Model, S>(
     result: &FileResult,
     recording: &Recording<'_, M>,
     verdict: &Verdict<S>,
     part: Option<Part>,
-) -> String {
+) -> Record {
     let (order, stuck, core): (&[usize], _, &[usize]) = match verdict {
         Verdict::Linearizable(order) => (order, None, &[]),
         Verdict::NotLinearizable(it) => (&it.order, Some(it.stuck), &it.core),
@@ -82,7 +91,7 @@ pub(super) fn render<M: Model, S>(
         let text = format!("Of {} calls, this page has the {} {which}.", all.len(), shown.len());
         record.notes.push(Note { text, ..Note::default() });
     }
-    record.html()
+    record
 }
 
 fn problem(result: &FileResult) -> Problem {

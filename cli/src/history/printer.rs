@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
+use threadcheck_trace::{harmless, write_json};
 
 const REDRAW: Duration = Duration::from_millis(100);
 const QUIET_AT_FIRST: Duration = Duration::from_millis(700);
@@ -50,23 +51,27 @@ fn show_progress(bar: &ProgressBar, done: usize, check: &FileCheck<'_>) {
     }
     let (placed, total) = (check.placed.load(Relaxed), check.total.load(Relaxed));
     bar.set_position((done * WHOLE + placed * WHOLE / total.max(1)) as u64);
+    let name = harmless(&check.path.to_string_lossy());
     bar.set_message(match total {
-        0 => format!("reading {}", check.path.display()),
-        _ => format!("{placed} of {total} calls placed in {}", check.path.display()),
+        0 => format!("reading {name}"),
+        _ => format!("{placed} of {total} calls placed in {name}"),
     });
 }
 
 fn print(result: &FileResult, as_json: bool, details: &mut Vec<u8>) -> io::Result<()> {
-    let name = &result.file;
-    if let Some(BadInput { line, message }) = &result.error {
+    let name = harmless(&result.file);
+    let errors = result.error.iter().map(|it| ("error", it));
+    for (label, BadInput { line, message }) in
+        errors.chain(result.warnings.iter().map(|it| ("warning", it)))
+    {
         let line = line.map_or(String::new(), |line| format!(":{line}"));
-        writeln!(io::stderr(), "error: {name}{line}: {message}")?;
-    }
-    if result.calls.is_some_and(|calls| calls.ok == 0) {
-        writeln!(io::stderr(), "warning: {name}: no call succeeded, so no result was checked")?;
+        writeln!(io::stderr(), "{label}: {name}{line}: {}", harmless(message))?;
     }
     if as_json {
-        writeln!(io::stdout(), "{}", serde_json::to_string(result)?)?;
+        let mut out = io::BufWriter::new(io::stdout());
+        write_json(&mut out, result)?;
+        writeln!(out)?;
+        out.flush()?;
     } else if result.verdict != FileVerdict::BadInput {
         writeln!(io::stdout(), "{name}: {}", result.verdict.name_and_status().0)?;
         details::write(details, result)?;

@@ -16,6 +16,11 @@ pub(super) struct FileResult {
     pub(super) limit: Option<String>,
     #[serde(flatten)]
     pub(super) violation: Option<DescribedViolation>,
+    /// The option with which the history would pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) passes_with: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) warnings: Vec<BadInput>,
     /// There may be a verdict too, if only the page could not be written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) error: Option<BadInput>,

@@ -1,11 +1,13 @@
 //! `cargo threadcheck show`: renders a saved event log.
 
+use crate::output;
 use anyhow::{Context, Error, Result, ensure};
-use std::io::{ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use threadcheck_trace::log::{Log, SIZE_LIMIT};
-use threadcheck_trace::{Colour, Record, StepDetail};
+use threadcheck_trace::{Colour, Record, StepDetail, harmless};
 
 /// Print a failure's report again, or write it as a page or a Perfetto trace
 #[derive(clap::Args)]
@@ -24,22 +26,30 @@ pub(crate) struct ShowArguments {
 }
 
 const STANDARD_STREAM: &str = "-";
+/// A log that is cut off after its header still parses.
+const ENOUGH_FOR_A_HEADER: u64 = 1 << 20;
 
 pub(crate) fn run(arguments: ShowArguments) -> Result<ExitCode> {
     let log = locate(&arguments.log);
     let record = load(&log).with_context(|| log.display().to_string())?;
     if arguments.html.is_none() && arguments.perfetto.is_none() {
         let detail = if arguments.full { StepDetail::Full } else { StepDetail::Brief };
-        print(&record.report_in(detail, Colour::detect(&std::io::stdout())))?;
+        let report = record.report_in(detail, Colour::detect(&io::stdout()));
+        print(|out| out.write_all(report.as_bytes()))?;
         return Ok(ExitCode::SUCCESS);
     }
-    ensure!(arguments.html != arguments.perfetto, "--html and --perfetto need different files");
-    if let Some(path) = &arguments.html {
-        save(path, &record.html())?;
-    }
-    if let Some(path) = &arguments.perfetto {
-        save(path, &record.perfetto())?;
-    }
+    let (html, perfetto) = (arguments.html.as_slice(), arguments.perfetto.as_slice());
+    html.iter().chain(perfetto).try_for_each(|path| spare_a_log(path))?;
+    let keep_apart = || {
+        let are_apart = html != perfetto && output::find_clash(html, perfetto).is_none();
+        ensure!(are_apart, "--html and --perfetto need different files");
+        Ok(())
+    };
+    keep_apart()?;
+    html.iter().try_for_each(|path| save(path, |out| record.write_html(out)))?;
+    // Two names of one file cannot be recognised until it exists.
+    keep_apart()?;
+    perfetto.iter().try_for_each(|path| save(path, |out| record.write_perfetto(out)))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -54,34 +64,47 @@ fn locate(log: &Path) -> PathBuf {
 
 fn load(path: &Path) -> Result<Record> {
     let input: Box<dyn Read> = if path == Path::new(STANDARD_STREAM) {
-        Box::new(std::io::stdin())
+        Box::new(io::stdin())
     } else {
-        Box::new(std::fs::File::open(path)?)
+        Box::new(File::open(path)?)
     };
     let mut bytes = Vec::new();
     input.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes)?;
     let log = Log::parse(&bytes).map_err(Error::msg)?;
     let record = log.record().map_err(Error::msg)?;
     if !log.is_whole() {
-        eprintln!("warning: {}: the log is cut off; this is what comes before", path.display());
+        let name = harmless(&path.to_string_lossy());
+        eprintln!("warning: {name}: the log is cut off; this is what comes before");
     }
     Ok(record)
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
-    if path == Path::new(STANDARD_STREAM) {
-        return print(text);
+/// Arguments in the wrong order must not cost the user a log.
+fn spare_a_log(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path != Path::new(STANDARD_STREAM) && path.is_file() {
+        _ = File::open(path).and_then(|it| it.take(ENOUGH_FOR_A_HEADER).read_to_end(&mut start));
     }
-    // Arguments in the wrong order must not cost the user a log.
-    let is_log = path.is_file() && std::fs::read(path).is_ok_and(|old| Log::parse(&old).is_ok());
-    ensure!(!is_log, "{}: this is an event log; name another file to write", path.display());
-    std::fs::write(path, text).with_context(|| path.display().to_string())?;
-    eprintln!("wrote {}", path.display());
+    let name = path.display();
+    ensure!(
+        Log::parse(&start).is_err(),
+        "{name}: this is an event log; name another file to write"
+    );
     Ok(())
 }
 
-fn print(text: &str) -> Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if path == Path::new(STANDARD_STREAM) {
+        return print(write);
+    }
+    output::write_file(path, write).with_context(|| path.display().to_string())?;
+    eprintln!("wrote {}", harmless(&path.to_string_lossy()));
+    Ok(())
+}
+
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout());
+    match write(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(cause).context("standard output")
         }

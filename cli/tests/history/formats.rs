@@ -141,3 +141,103 @@ fn limits_are_stated_and_exact() {
         ":1: the line is longer than the limit of 64 MiB",
     );
 }
+
+#[test]
+fn an_entry_has_a_limit_on_its_fields() {
+    for (event, field) in [
+        ("{:process 0 :type :invoke :f :read", " :a 1"),
+        (r#"{"process":0,"type":"invoke","f":"read""#, r#","a":1"#),
+    ] {
+        assert_eq!(check("register", format!("{event}{}}}", field.repeat(9_997))).code, 0);
+        let message = ":1: the entry has more than the limit of 10000 fields";
+        assert_refused("register", format!("{event}{}}}", field.repeat(9_998)), message);
+    }
+}
+
+#[test]
+fn what_looks_like_an_event_is_never_skipped() {
+    let json = r#"{"process": 1, "type": "ok", "f": "read", "value": 7}"#;
+    let disguises = [
+        format!("[client-1] {json}"),
+        format!("12:00:01 INFO {json}"),
+        format!("// {json}"),
+        format!("[c] {}", &json[..20]),
+        format!(r#"{{"level": "info", "event": {json}}}"#),
+        format!(r#"{{"log": {json:?}}}"#),
+        format!("[[{json}]]"),
+        json.replace('"', "'"),
+        json.to_uppercase(),
+        r#"{"pid": 1, "type": "ok", "op": "read", "value": 7}"#.into(),
+        r#"[1, "invoke", "read", null]"#.into(),
+        r#"[c]   "type": "invoke","#.into(),
+        "n1: {:process 1, :type :ok, :f :read, :value 7}".into(),
+        "process=1 type=ok f=read value=7".into(),
+        "[client-1] 1 :ok :read 7".into(),
+        "INFO  my.client - 1\t:ok\t:read\t7".into(),
+        "alice :invoke :read nil".into(),
+        "1 :OK :read 7".into(),
+    ];
+    for first in [
+        "1 :invoke :read nil",
+        "INFO  jepsen.util - 1 :invoke :read nil",
+        "{:process 1, :type :invoke, :f :read}",
+        r#"{"process": 1, "type": "invoke", "f": "read"}"#,
+    ] {
+        for line in &disguises {
+            assert_refused("register", format!("{first}\n{line}\n"), ":2: ");
+        }
+        assert_eq!(check("register", format!("{first}\n; {json}\n")).code, 0);
+    }
+    assert_refused(
+        "register",
+        format!("1 :invoke :read nil\n{json}\n"),
+        ":2: an event that is a map",
+    );
+    for joined in ["1 :invoke :read nil 1 :ok :read 7", "1 :invoke :read nil\r1 :ok :read 7\n\nend"]
+    {
+        assert_refused("register", joined, ":1: the line has more than one event");
+    }
+    let quoted = run(&["-m", "cas-register", "stale-read.log"], "");
+    assert!(
+        quoted.err.starts_with("warning: stale-read.log:16: maps in Jepsen's own"),
+        "{quoted:?}"
+    );
+}
+
+#[test]
+fn a_value_under_another_name_is_noticed() {
+    let history = |write: &str, read: &str| {
+        let events = [
+            ("invoke", "write", write),
+            ("ok", "write", write),
+            ("invoke", "read", "at"),
+            ("ok", "read", read),
+        ];
+        String::from_iter(events.map(|(kind, f, field)| {
+            format!("{{\"process\": 0, \"type\": \"{kind}\", \"f\": \"{f}\", \"{field}\": 1}}\n")
+        }))
+    };
+    assert_refused("register", history("val", "val"), ":1: the event has `\"val\"`, but");
+    assert_refused("register", history("value", "Value"), ":4: the event has `\"Value\"`, but");
+    let ran = check("register", history("input", "output"));
+    assert!(ran.err.contains("warning: -:1: no `write` or `put` has a field `value`"), "{ran:?}");
+    assert!(
+        check("register", history("value", "output")).err.starts_with("warning: -:4: no `read`")
+    );
+    assert_eq!(check("register", history("value", "value")).err, "");
+    let locks = history("at", "at").replace("write", "lock").replace("read", "unlock");
+    assert_eq!(check("mutex", locks).err, "");
+}
+
+#[test]
+fn collections_compare_alike_at_any_size_and_depth() {
+    let deep = "[[[1 2] [3 #{5 4}]] [{:b 1 :a [2 3 4]} ()]]";
+    let alike = "([(1, 2) [3 #{4 5}]] [{:a (2 3 4), :b 1} []])";
+    for (read, code) in [(alike.to_owned(), 0), (alike.replace("1, 2", "2, 1"), 1)] {
+        let calls = [format!("cas [:k [nil {deep}]]"), format!("read [:k nil] -> [:k {read}]")];
+        assert_eq!(check("cas-register", one_at_a_time(&[&calls[0], &calls[1]])).code, code);
+    }
+    let elements = ["add -1", "add 4294967295", "add \"7\"", "add 7", "add [1 2]"];
+    let read = ["read -> [[1 2] 7 \"7\" 4294967295 -1]"];
+    assert_eq!(check("set", one_at_a_time(&[&elements[..], &read].concat())).code, 0);
+}

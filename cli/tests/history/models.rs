@@ -57,3 +57,67 @@ fn the_initial_value_can_be_set() {
     }
     assert_eq!(run(&["-m", "set", "--initial", "-7", "-"], &history).code, 2);
 }
+
+#[test]
+fn a_nil_read_can_mean_unknown_and_the_option_is_named_if_it_would_help() {
+    let lenient = |history: &str| run(&["-m", "register", "--nil-is-unknown", "-"], history).code;
+    let history = one_at_a_time(&["write 3", "read", "read -> 3"]);
+    let ran = check("register", &history);
+    assert!(ran.code == 1 && ran.out.contains("With --nil-is-unknown, this history is"), "{ran:?}");
+    assert_eq!(lenient(&history), 0);
+
+    let history = one_at_a_time(&["write 3", "read", "read -> 4"]);
+    assert!(!check("register", &history).out.contains("--nil"));
+    assert_eq!(lenient(&history), 1);
+
+    let history = "1 :invoke :write 1\n2 :invoke :read nil\n2 :ok :read 1\n3 :invoke :read nil\n3 :ok :read nil\n";
+    assert!(
+        run(&["-m", "register", "--json", "-"], history)
+            .out
+            .contains(r#""passes_with":"--nil-is-unknown""#)
+    );
+    assert_eq!(run(&["-m", "queue", "--nil-is-unknown", "-"], "").code, 2);
+}
+
+#[test]
+fn a_return_gives_the_argument_that_its_call_lacks() {
+    assert_twins("cas-register", &["write nil -> 1", "cas nil -> [1 2]"], ["read -> 2", "read"]);
+    assert_twins("register", &["write 1 -> 2"], ["read -> 1", "read -> 2"]);
+    assert_twins("queue", &["enqueue nil -> 1"], ["dequeue -> 1", "dequeue"]);
+    // This value is a result, and these calls have no argument at all.
+    assert_eq!(check("counter", one_at_a_time(&["fetch-add nil -> 0"])).code, 2);
+    for ending in ["", "0 :info :cas nil", "0 :ok :cas nil"] {
+        assert_eq!(check("cas-register", format!("0 :invoke :cas nil\n{ending}")).code, 2);
+    }
+}
+
+/// Work that grew with the square of its length would take minutes.
+#[test]
+fn a_long_drain_is_decided_without_a_search() {
+    let mut values = Vec::from_iter((0..50_000).map(|value| value.to_string()));
+    let enqueues = Vec::from_iter(values.iter().map(|value| format!("enqueue {value}")));
+    let filled = one_at_a_time(&Vec::from_iter(enqueues.iter().map(String::as_str)));
+    for code in [0, 1] {
+        let history =
+            filled.clone() + &one_at_a_time(&[&format!("drain -> [{}]", values.join(" "))]);
+        assert_eq!(run(&["-m", "queue", "--steps", "1", "-"], history).code, code);
+        values.swap(40_000, 40_001);
+    }
+}
+
+#[test]
+fn a_drain_dequeues_in_order_until_the_queue_is_empty() {
+    let calls = ["drain -> []", "enqueue 1", "enqueue 2", "enqueue 3"];
+    for bad in ["drain -> [1 3 2]", "drain -> [1 2]", "drain"] {
+        assert_twins("queue", &calls, ["drain -> [1 2 3]", bad]);
+    }
+    let filled = one_at_a_time(&calls);
+    let side_by_side =
+        "1 :invoke :drain nil\n2 :invoke :drain nil\n1 :ok :drain [1 3]\n2 :ok :drain [2]\n";
+    assert_eq!(check("queue", format!("{filled}{side_by_side}")).code, 0);
+    for (ending, code) in [("info", 0), ("fail", 1)] {
+        let after = one_at_a_time(&["dequeue -> 3"]);
+        let history = format!("{filled}1 :invoke :drain nil\n1 :{ending} :drain nil\n{after}");
+        assert_eq!(check("queue", history).code, code);
+    }
+}

@@ -81,3 +81,46 @@ fn pages_go_to_a_file_or_a_folder_and_never_over_a_history() {
     let ran = run(&["-m", "register", "--html", &path("no/such.html"), "-"], &markup);
     assert_eq!((ran.code, &*ran.out), (2, "-: linearizable\n"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_page_never_replaces_a_history_under_any_of_its_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    let history = one_at_a_time(&["write 1"]);
+    for name in ["x", "x.html"] {
+        std::fs::write(path(name), &history).unwrap();
+    }
+    std::fs::hard_link(path("x.html"), path("hard.html")).unwrap();
+    std::os::unix::fs::symlink(path("x.html"), path("soft.html")).unwrap();
+    for page in ["x.html", "./x.html", "hard.html", "soft.html"] {
+        let ran = run(&["-m", "register", &path("x.html"), "--html", &path(page)], "");
+        assert!(ran.code == 2 && ran.err.contains("would overwrite the history"), "{ran:?}");
+    }
+    assert_eq!(
+        run(&["-m", "register", &path("x"), &path("x.html"), "--html", &path("")], "").code,
+        2
+    );
+    let mut redirected = std::process::Command::new(env!("CARGO_BIN_EXE_cargo-threadcheck"));
+    redirected.args(["history", "-m", "register", "-", "--html", &path("x.html")]);
+    redirected.stdin(std::fs::File::open(path("x.html")).unwrap());
+    assert_eq!(redirected.output().unwrap().status.code(), Some(2));
+    assert_eq!(std::fs::read_to_string(path("x.html")).unwrap(), history);
+}
+
+#[test]
+fn nothing_from_a_file_or_its_name_steers_the_terminal() {
+    for c in ['\u{202e}', '\u{2066}', '\u{1b}', '\u{9b}', '\u{7f}'] {
+        let history = one_at_a_time(&[&format!("write :a{c}"), &format!("read -> [b{c} \"{c}\"]")]);
+        let unknown = format!("0 :invoke :f{c} nil");
+        for ran in [
+            check("register", &history),
+            check("register", unknown),
+            run(&["-m", "register", "--json", "-", &format!("no{c}file")], &history),
+            run(&["-m", "register", "--html", &format!("{c}.html"), "-", BAD], ""),
+        ] {
+            let text = ran.out + &ran.err;
+            assert!(!text.contains(c) && text.contains(&format!("{:x}}}", c as u32)), "{text:?}");
+        }
+    }
+}

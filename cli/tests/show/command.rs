@@ -47,12 +47,39 @@ fn bad_input_is_named_and_costs_nothing() {
         (&["a.tclog", "--html", "no/such/page.html"], "error: no/such/page.html: "),
         (&["a.tclog", "--html", "a.tclog"], "error: a.tclog: this is an event log"),
         (&["a.tclog", "--html", "x", "--perfetto", "x"], "error: --html and --perfetto need"),
+        (&["a.tclog", "--html", "notes.txt", "--perfetto", "./notes.txt"], "error: --html and"),
+        (
+            &["a.tclog", "--html", "notes.txt", "--perfetto", "./a.tclog"],
+            "error: ./a.tclog: this is",
+        ),
+        (&["\u{1b}\u{202e}"], r"error: \u{1b}\u{202e}: "),
     ] {
         let output = show(folder.path(), arguments);
         assert_eq!(output.status.code(), Some(2));
         assert!(text(&output.stderr).starts_with(message), "{}", text(&output.stderr));
     }
     assert!(show(folder.path(), &["a.tclog"]).status.success());
+    assert_eq!(std::fs::read(folder.path().join("notes.txt")).unwrap(), b"hello");
+
+    let output = show(folder.path(), &["a.tclog", "--html", "new", "--perfetto", "./new"]);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(std::fs::read(folder.path().join("new")).unwrap().starts_with(b"<!DOCTYPE"));
+}
+
+#[test]
+fn no_rendering_steers_the_terminal_or_repeats_a_long_line_in_full() {
+    let mut record = lost_update();
+    record.test = "a\u{202e}\u{9b}".into();
+    record.calls[0].text = record.test.clone();
+    record.excerpts[0].text = vec!["x".repeat(50_000); 3].join("\n");
+    let folder = saved(&record);
+    for (option, most) in
+        [(&["--full"][..], 5_000), (&["--perfetto", "-"], 10_000), (&["--html", "-"], 200_000)]
+    {
+        let output = show(folder.path(), &[&["a.tclog"], option].concat()).stdout;
+        assert!(text(&output).contains("202e") && !text(&output).contains(['\u{202e}', '\u{9b}']));
+        assert!(output.len() < most, "{option:?}: {}", output.len());
+    }
 }
 
 #[test]

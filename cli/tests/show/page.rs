@@ -82,3 +82,24 @@ fn of_ten_thousand_calls_only_those_in_view_are_drawn() {
     let expected = json!({"opening": ["write(7000)"], "few": true, "end": "write(9999)", "start": "1write(0)"});
     assert_eq!(seen, expected);
 }
+
+#[test]
+fn of_ten_thousand_steps_only_those_near_the_current_one_are_drawn() {
+    let mut record = lost_update();
+    let store = record.steps[3].clone();
+    let stores = (0..10_000).map(|index| Step { address: 0x2000 + 8 * index, ..store.clone() });
+    record.steps.splice(3..3, stores.collect::<Vec<_>>());
+    let script = "
+        click('#full');
+        const seen = { few: all('.row').length < 2100, links: texts('.more') };
+        all('.more').at(-1).click();
+        seen.next = texts('.more');
+        for (let turn = 0; turn < 20; turn++) all('.more').find((it) => /later/.test(it.textContent))?.click();
+        all('.row').at(-1).click();
+        seen.end = [texts('.more'), all('.row.current').length, document.getElementById('next').disabled];
+        return seen;";
+    let Some(seen) = evaluate(&record, script) else { return };
+    let (earlier, later) = ("show earlier steps", "show later steps");
+    let expected = json!({"few": true, "links": [later], "next": [earlier, later], "end": [[earlier], 1, true]});
+    assert_eq!(seen, expected);
+}

@@ -16,6 +16,8 @@ mod timeline;
 mod wording;
 
 pub use interleaving::StepDetail;
+#[cfg(feature = "pages")]
+pub use pages::write_json;
 pub use record::*;
 pub use report::Colour;
-pub use wording::count;
+pub use wording::{count, harmless};

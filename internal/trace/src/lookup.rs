@@ -5,6 +5,10 @@ use crate::wording::clip;
 use crate::{CallNumber, Phase, Record, RecordedCall, SourceLine, Step, ThreadNumber};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+// Each of a million steps may repeat these.
+const LONGEST_PATH: usize = 200;
+const LONGEST_CODE: usize = 400;
+
 type ThreadNames = BTreeMap<ThreadNumber, String>;
 
 pub(crate) struct Lookup<'a> {
@@ -19,7 +23,7 @@ impl<'a> Lookup<'a> {
     pub(crate) fn new(record: &'a Record) -> Lookup<'a> {
         let lines = record.excerpts.iter().flat_map(|excerpt| {
             let numbered = (excerpt.first_line..=u32::MAX).zip(excerpt.text.split('\n'));
-            numbered.map(|(number, text)| ((excerpt.file.as_str(), number), text))
+            numbered.map(|(number, text)| ((excerpt.file.as_str(), number), text.trim()))
         });
         let spawned = record.threads.iter().filter(|thread| thread.spawned);
         let spawned = spawned.map(|thread| thread.id).collect();
@@ -91,7 +95,7 @@ impl<'a> Lookup<'a> {
 
     /// `src/lib.rs:12`.
     pub(crate) fn place(&self, source: &SourceLine) -> String {
-        format!("{}:{}", self.path(&source.file), source.line)
+        format!("{}:{}", clip(self.path(&source.file), LONGEST_PATH), source.line)
     }
 
     pub(crate) fn path<'p>(&self, path: &'p str) -> &'p str {
@@ -101,7 +105,7 @@ impl<'a> Lookup<'a> {
     /// The text of a line, without its indentation.
     pub(crate) fn code(&self, source: &SourceLine) -> Option<String> {
         let text = self.lines.get(&(source.file.as_str(), source.line))?;
-        Some(text.trim().replace('\t', " "))
+        Some(clip(text, LONGEST_CODE).replace('\t', " "))
     }
 }
 

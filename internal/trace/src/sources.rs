@@ -67,7 +67,7 @@ pub(crate) fn short_path<'a>(path: &'a str, root: &str) -> &'a str {
     const SEPARATORS: [char; 2] = ['/', '\\'];
     // Each marker is followed by this many folders that say nothing to a reader.
     let markers = [("/registry/src/", 1), ("/git/checkouts/", 0), ("/rustc/", 1)];
-    let uniform = path.replace('\\', "/");
+    let uniform = if path.contains('\\') { &path.replace('\\', "/") } else { path };
     for (marker, folders) in markers {
         let Some(at) = uniform.find(marker) else { continue };
         if let Some(rest) = path[at + marker.len()..].splitn(folders + 1, SEPARATORS).nth(folders) {

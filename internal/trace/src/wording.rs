@@ -5,15 +5,20 @@ use std::time::Duration;
 /// The most characters of a call or a result that a table shows.
 pub(crate) const VALUE_LIMIT: usize = 160;
 
-/// Escapes whatever could move the cursor, start an escape sequence, or reorder a line.
-pub(crate) fn harmless(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        let steers = matches!(
+/// Whether it could move the cursor, start an escape sequence, or reorder a line.
+pub(crate) fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(
             c,
             '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
-        );
-        if c.is_control() || steers {
+        )
+}
+
+/// Escapes whatever could move the cursor, start an escape sequence, or reorder a line.
+pub fn harmless(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -22,14 +27,14 @@ pub(crate) fn harmless(text: &str) -> String {
     safe
 }
 
-/// Cuts out the middle of a text of more than `limit` characters.
+/// Cuts out the middle of a text of more than `limit` characters. The middle costs no time.
 pub(crate) fn clip(text: &str, limit: usize) -> String {
-    let length = text.chars().count();
-    if length <= limit {
+    if text.chars().nth(limit).is_none() {
         return text.to_owned();
     }
     let head = text.chars().take(limit - limit / 4);
-    head.chain(['…']).chain(text.chars().skip(length - limit / 4)).collect()
+    let tail = text.char_indices().rev().take(limit / 4).last().map_or("", |(at, _)| &text[at..]);
+    head.chain(['…']).chain(tail.chars()).collect()
 }
 
 /// `1 step`, `12,000 steps`.

@@ -4,7 +4,7 @@
 //! regular expressions), and because the nesting must be limited.
 
 use super::text::is_blank;
-use super::value::{Datum, MOST_NESTING};
+use super::value::{Collector, Datum, Fields, MOST_NESTING, Shape};
 use std::borrow::Cow;
 
 pub(super) const CUT_OFF: &str = "the entry is cut off";
@@ -14,6 +14,14 @@ pub(super) fn parse(text: &str) -> Result<(Datum<'_>, &str), String> {
     let mut parser = EdnParser { rest: text };
     let value = parser.value(0)?;
     Ok((value, parser.rest))
+}
+
+/// The map that `text` begins with, perhaps after a record's name, and the text after it.
+pub(super) fn parse_entry(text: &str) -> Result<(Fields<'_>, &str), String> {
+    let mut parser = EdnParser { rest: &text[text.find('{').ok_or(CUT_OFF)?..] };
+    let mut fields = Fields::new();
+    parser.map(0, |name, value| fields.push(name, value))?;
+    Ok((fields, parser.rest))
 }
 
 /// A text that is exactly one value.
@@ -40,10 +48,17 @@ impl<'a> EdnParser<'a> {
         self.skip(depth)?;
         match self.rest.as_bytes() {
             [] => Err(CUT_OFF.into()),
-            [b'[', ..] => self.items(1, ']', depth).map(Datum::List),
-            [b'(', ..] => self.items(1, ')', depth).map(Datum::List),
-            [b'#', b'{', ..] => self.items(2, '}', depth).map(Datum::Set),
-            [b'{', ..] => self.map(depth),
+            [b'[', ..] => self.items(1, ']', Shape::List, depth),
+            [b'(', ..] => self.items(1, ')', Shape::List, depth),
+            [b'#', b'{', ..] => self.items(2, '}', Shape::Set, depth),
+            [b'{', ..] => {
+                let mut map = Collector::new(Shape::Map);
+                self.map(depth, |key, value| {
+                    map.push_entry(&key, &value);
+                    Ok(())
+                })?;
+                Ok(map.finish())
+            }
             [close @ (b']' | b')' | b'}'), ..] => {
                 Err(format!("unexpected `{}`: the entry is malformed or cut off", *close as char))
             }
@@ -95,30 +110,34 @@ impl<'a> EdnParser<'a> {
         &mut self,
         opening: usize,
         close: char,
+        shape: Shape,
         depth: usize,
-    ) -> Result<Vec<Datum<'a>>, String> {
+    ) -> Result<Datum<'a>, String> {
         self.rest = &self.rest[opening..];
-        let mut items = Vec::new();
+        let mut items = Collector::new(shape);
         while !self.closes(close, depth)? {
             items.push(self.value(depth + 1)?);
         }
-        Ok(items)
+        Ok(items.finish())
     }
 
-    fn map(&mut self, depth: usize) -> Result<Datum<'a>, String> {
+    fn map(
+        &mut self,
+        depth: usize,
+        mut take: impl FnMut(Datum<'a>, Datum<'a>) -> Result<(), String>,
+    ) -> Result<(), String> {
         self.rest = &self.rest[1..];
-        let mut entries = Vec::with_capacity(if depth == 0 { 8 } else { 0 });
         loop {
             let before = self.rest;
             if self.closes('}', depth)? {
-                return Ok(Datum::Map(entries));
+                return Ok(());
             }
             // This is the next entry. To take it for a key would read the rest of the file first.
             let skipped = &before[..before.len() - self.rest.len()];
             if depth == 0 && self.rest.starts_with('{') && skipped.contains('\n') {
                 return Err(CUT_OFF.into());
             }
-            entries.push((self.value(depth + 1)?, self.value(depth + 1)?));
+            take(self.value(depth + 1)?, self.value(depth + 1)?)?;
         }
     }
 

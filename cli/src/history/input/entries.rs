@@ -1,10 +1,10 @@
 //! Events as maps, in EDN or JSON: one after another, or in one vector, on any number of lines.
-//! A line that does not begin with a map or a bracket is some other log line.
+//! A line that does not begin with a map or a bracket is some other log line, unless it looks like an event.
 
-use super::event::{FileEvent, Sink};
+use super::event::{Entry, Sink};
 use super::text::{BadInput, FileText, is_blank};
-use super::value::{Datum, MOST_NESTING};
-use super::{edn, jepsen_log, json};
+use super::value::{Datum, Fields, MOST_NESTING};
+use super::{edn, jepsen_log, json, likeness};
 
 /// Whether the line is part of a map that begins a call.
 pub(super) fn has_call(line: &str) -> bool {
@@ -12,8 +12,8 @@ pub(super) fn has_call(line: &str) -> bool {
         && (line.contains(":invoke") || line.contains("\"invoke\""))
 }
 
-/// Gives the first value, and the text after it.
-type Parser = fn(&str) -> Result<(Datum<'_>, &str), String>;
+/// Gives the first map, and the text after it.
+type Parser = fn(&str) -> Result<(Fields<'_>, &str), String>;
 
 /// The parser for the map that `text` begins with. One that is cut off at once counts too.
 fn map_parser(text: &str) -> Option<Parser> {
@@ -21,11 +21,13 @@ fn map_parser(text: &str) -> Option<Parser> {
         let after = tagged.trim_start_matches(|c: char| c.is_alphanumeric() || "./-_".contains(c));
         let is_record =
             after.len() < tagged.len() && after.trim_start_matches(' ').starts_with('{');
-        return is_record.then_some(edn::parse);
+        return is_record.then_some(edn::parse_entry);
     }
     match text.strip_prefix('{')?.trim_start().bytes().next() {
-        Some(b'"') => Some(|text| json::parse(text).or_else(|error| edn_event(text).ok_or(error))),
-        Some(b':' | b'}' | b'{' | b';') | None => Some(edn::parse),
+        Some(b'"') => {
+            Some(|text| json::parse_entry(text).or_else(|error| edn_event(text).ok_or(error)))
+        }
+        Some(b':' | b'}' | b'{' | b';') | None => Some(edn::parse_entry),
         Some(_) => None,
     }
 }
@@ -52,7 +54,7 @@ impl<'a> LineCursor<'a> {
     }
 }
 
-pub(super) fn read(text: &FileText, sink: Sink<'_>) -> Result<(), BadInput> {
+pub(super) fn read(text: &FileText<'_>, sink: Sink<'_>) -> Result<(), BadInput> {
     let mut cursor = LineCursor { rest: text.as_str(), line: 1 };
     // The line on which the vector began, and its closing bracket.
     let mut vector: Option<(usize, char)> = None;
@@ -62,6 +64,8 @@ pub(super) fn read(text: &FileText, sink: Sink<'_>) -> Result<(), BadInput> {
         let at_line = |message| BadInput::at(line, message);
         if rest.is_empty() {
             break;
+        } else if rest.starts_with(';') {
+            cursor.move_to(rest.trim_start_matches(|c| c != '\n'));
         } else if let Some(discarded) = rest.strip_prefix("#_") {
             cursor.move_to(edn::parse(discarded).map_err(at_line)?.1);
         } else if let Some(parse) = map_parser(rest) {
@@ -89,26 +93,27 @@ pub(super) fn read(text: &FileText, sink: Sink<'_>) -> Result<(), BadInput> {
 
 /// Reads one map, and gives the text after it.
 fn entry<'a>(
-    text: &FileText,
+    text: &FileText<'_>,
     at: &LineCursor<'a>,
     parse: Parser,
     sink: Sink<'_>,
 ) -> Result<&'a str, String> {
-    let (value, after) = parse(at.rest)?;
-    if let Datum::Map(entries) = &value
-        && let Some(event) = FileEvent::from_map(at.line, entries)?
-    {
-        text.check_intact(&at.rest[..at.rest.len() - after.len()])?;
-        sink(event)?;
+    let (fields, after) = parse(at.rest)?;
+    let source = &at.rest[..at.rest.len() - after.len()];
+    match Entry::of(at.line, &fields)? {
+        Entry::Event(event) => text.check_intact(source).and_then(|()| sink(event))?,
+        Entry::Other if likeness::has_event_fields(source) || likeness::has_log_event(source) => {
+            return Err("this looks like an event, or holds one, but an event has the fields `process`, `type` and `f` in its outermost map".into());
+        }
+        Entry::Other | Entry::Nemesis => {}
     }
     Ok(after)
 }
 
 /// An EDN event looks like JSON if its first key is a string.
-fn edn_event(text: &str) -> Option<(Datum<'_>, &str)> {
-    edn::parse(text).ok().filter(|(value, _)| {
-        matches!(value, Datum::Map(entries) if entries.iter().any(|(key, _)| *key == Datum::Keyword("process")))
-    })
+fn edn_event(text: &str) -> Option<(Fields<'_>, &str)> {
+    let entry = edn::parse_entry(text).ok();
+    entry.filter(|(fields, _)| fields.0.iter().any(|(name, _)| *name == Datum::Keyword("process")))
 }
 
 /// Refuses a line that is not a log line but a damaged event: to skip it could change the verdict.
@@ -122,8 +127,10 @@ fn check_other_line(line: &str) -> Result<(), String> {
         Err(edn::too_deep())
     } else if jepsen_log::is_event(line) {
         Err("a Jepsen log line among events that are maps: a file has one format".into())
-    } else if names_fields && !line.starts_with(';') && (is_data || !is_balanced) {
+    } else if names_fields && (is_data || !is_balanced) {
         Err("the entry is malformed or cut off".into())
+    } else if likeness::has_event_fields(line) || likeness::has_log_event(line) {
+        Err("this looks like an event, but it does not begin as a JSON or EDN map does: take away any prefix, or the line if it is no event".into())
     } else {
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! What all the formats have in common.
 
-use super::value::Datum;
+use super::value::{Datum, Fields};
 
 /// The key of the optional header that gives the format's version.
 const HEADER: &str = "threadcheck-history";
@@ -26,6 +26,16 @@ pub(crate) struct FileEvent<'a> {
     pub(crate) operation: &'a str,
     pub(crate) key: Option<&'a Datum<'a>>,
     pub(crate) value: &'a Datum<'a>,
+    /// If not, `value` is nil.
+    pub(crate) has_value: bool,
+}
+
+/// What a map in a file is.
+pub(super) enum Entry<'a> {
+    Event(FileEvent<'a>),
+    Nemesis,
+    /// The header, or some other log entry.
+    Other,
 }
 
 /// Takes each event of a client, or says what is wrong with it.
@@ -50,7 +60,7 @@ impl<'a> FileEvent<'a> {
         let kind = EventType::of(kind)?;
         let unknown = || format!("unknown operation {}", operation.brief());
         let operation = operation.name().ok_or_else(unknown)?;
-        Ok(Self { line, process, kind, operation, key: None, value })
+        Ok(Self { line, process, kind, operation, key: None, value, has_value: true })
     }
 
     /// The key, if the event names one, and the value. With `is_paired`, an event without a `key`
@@ -68,12 +78,10 @@ impl<'a> FileEvent<'a> {
             None => Err(self.value.instead_of("a `key`, or `[key value]` as the value")),
         }
     }
+}
 
-    /// `None` for the nemesis, the header, and a map that is some other log entry.
-    pub(super) fn from_map(
-        line: usize,
-        entries: &'a [(Datum<'a>, Datum<'a>)],
-    ) -> Result<Option<Self>, String> {
+impl<'a> Entry<'a> {
+    pub(super) fn of(line: usize, Fields(entries): &'a Fields<'a>) -> Result<Self, String> {
         const FIELDS: [&str; 6] = ["process", "type", "f", "key", "value", HEADER];
         let (mut fields, mut repeated) = ([None; FIELDS.len()], None);
         for (name, value) in entries {
@@ -90,10 +98,10 @@ impl<'a> FileEvent<'a> {
         }
         let has_known_kind = kind.is_some_and(|kind| EventType::of(kind).is_ok());
         let signs = [process.is_some(), has_known_kind, operation.is_some()];
-        if signs.iter().filter(|&&sign| sign).count() < 2
-            || process.and_then(Datum::name) == Some("nemesis")
-        {
-            return Ok(None);
+        if process.and_then(Datum::name) == Some("nemesis") {
+            return Ok(Self::Nemesis);
+        } else if signs.iter().filter(|&&sign| sign).count() < 2 {
+            return Ok(Self::Other);
         }
         if let Some(field) = repeated {
             return Err(format!("the event has `{field}` twice"));
@@ -105,7 +113,17 @@ impl<'a> FileEvent<'a> {
         if process.name().is_none() && !matches!(process, Datum::Integer(_)) {
             return Err(format!("a process is an integer or a name, not {}", process.brief()));
         }
+        let has_value = value.is_some();
+        if !has_value && let Some((name, _)) = entries.iter().find(|(name, _)| means_value(name)) {
+            return Err(format!("the event has {}, but the field is named `value`", name.brief()));
+        }
         let value = value.unwrap_or(const { &Datum::Nil });
-        Ok(Some(Self { key, ..Self::new(line, [process, kind, operation, value])? }))
+        let event = FileEvent::new(line, [process, kind, operation, value])?;
+        Ok(Self::Event(FileEvent { key, has_value, ..event }))
     }
+}
+
+fn means_value(field: &Datum<'_>) -> bool {
+    let name = field.name().unwrap_or_default();
+    ["val", "vals", "value", "values"].iter().any(|it| it.eq_ignore_ascii_case(name))
 }

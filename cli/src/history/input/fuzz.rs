@@ -1,6 +1,7 @@
 //! Seeded fuzzing of the parsers. `HISTORY_SEEDS` sets how long it goes on.
 
-use super::{BadInput, Datum, FileText, edn, read_events};
+use super::value::Collector;
+use super::{BadInput, Datum, FileText, Shape, edn, read_events};
 use fastrand::Rng;
 
 const SAMPLES: [&str; 4] = [
@@ -43,7 +44,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 fn events(bytes: &[u8]) -> Result<Vec<String>, BadInput> {
     let mut events = Vec::new();
-    read_events(&FileText::read(bytes)?, &mut |event| {
+    read_events(&FileText::decode(bytes), &mut |event| {
         events.push(format!(
             "{} {:?} {} {}",
             event.process, event.kind, event.operation, event.value
@@ -101,8 +102,16 @@ fn a_cut_file_never_gives_another_event() {
 }
 
 fn random_value(rng: &mut Rng, depth: usize) -> Datum<'static> {
-    let items = |rng: &mut Rng| -> Vec<_> {
-        (0..rng.usize(..4)).map(|_| random_value(rng, depth + 1)).collect()
+    let collection = |rng: &mut Rng, shape| {
+        let mut collector = Collector::new(shape);
+        for _ in 0..rng.usize(..4) {
+            let item = random_value(rng, depth + 1);
+            match shape {
+                Shape::Map => collector.push_entry(&item, &random_value(rng, depth + 1)),
+                _ => collector.push(item),
+            }
+        }
+        collector.finish()
     };
     match rng.u8(..if depth < 4 { 8 } else { 5 }) {
         0 => Datum::Nil,
@@ -110,9 +119,9 @@ fn random_value(rng: &mut Rng, depth: usize) -> Datum<'static> {
         2 => Datum::Integer(rng.i64(..)),
         3 => Datum::Keyword("a.b/c?"),
         4 => Datum::String((0..3).map(|_| PIECES[rng.usize(..18)]).collect()),
-        5 => Datum::List(items(rng)),
-        6 => Datum::Set(items(rng)),
-        _ => Datum::Map(items(rng).into_iter().zip(items(rng)).collect()),
+        5 => collection(rng, Shape::List),
+        6 => collection(rng, Shape::Set),
+        _ => collection(rng, Shape::Map),
     }
 }
 

@@ -1,29 +1,45 @@
 //! JSON, read into the same values as EDN.
 
 use super::edn::{CUT_OFF, too_deep};
-use super::value::{Datum, MOST_NESTING};
+use super::value::{Collector, Datum, Fields, MOST_NESTING, Shape};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use std::fmt;
 
-/// The first value, and the text after it.
-pub(super) fn parse(text: &str) -> Result<(Datum<'_>, &str), String> {
+/// The object that `text` begins with, and the text after it.
+pub(super) fn parse_entry(text: &str) -> Result<(Fields<'_>, &str), String> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     match values.next() {
-        Some(Ok(value)) => Ok((value, &text[values.byte_offset()..])),
-        Some(Err(error)) if error.is_data() => Err(too_deep()),
+        Some(Ok(fields)) => Ok((fields, &text[values.byte_offset()..])),
         Some(Err(error)) if !error.is_eof() => {
             // Its position counts from the entry, and would contradict the file's line.
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
-            Err(format!("the entry is malformed or cut off: {cause}"))
+            let is_past_a_limit = error.is_data();
+            let lead = if is_past_a_limit { "" } else { "the entry is malformed or cut off: " };
+            Err(format!("{lead}{cause}"))
         }
         _ => Err(CUT_OFF.into()),
     }
 }
 
-impl<'a> Deserialize<'a> for Datum<'a> {
+impl<'a> Deserialize<'a> for Fields<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        JsonDepth(0).deserialize(deserializer)
+        deserializer.deserialize_map(Self::new())
+    }
+}
+
+impl<'a> Visitor<'a> for Fields<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut access: A) -> Result<Self, A::Error> {
+        while let Some((name, value)) = access.next_entry_seed(JsonDepth(1), JsonDepth(1))? {
+            self.push(name, value).map_err(Error::custom)?;
+        }
+        Ok(self)
     }
 }
 
@@ -66,7 +82,9 @@ impl<'a> Visitor<'a> for JsonDepth {
 
     /// JSON has one kind of number, so `1.0` is `1`.
     fn visit_f64<E>(self, value: f64) -> Result<Datum<'a>, E> {
-        let text = value.to_string();
+        // In full, `1e300` would take sixty times the room that it has in the file.
+        let is_short = value == 0.0 || (1e-20..1e21).contains(&value.abs());
+        let text = if is_short { value.to_string() } else { format!("{value:e}") };
         Ok(text.parse().map_or(Datum::Word(text.into()), Datum::Integer))
     }
 
@@ -79,17 +97,18 @@ impl<'a> Visitor<'a> for JsonDepth {
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut access: A) -> Result<Datum<'a>, A::Error> {
-        let items =
-            std::iter::from_fn(|| access.next_element_seed(JsonDepth(self.0 + 1)).transpose());
-        items.collect::<Result<_, _>>().map(Datum::List)
+        let mut list = Collector::new(Shape::List);
+        while let Some(item) = access.next_element_seed(JsonDepth(self.0 + 1))? {
+            list.push(item);
+        }
+        Ok(list.finish())
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut access: A) -> Result<Datum<'a>, A::Error> {
-        let inner = JsonDepth(self.0 + 1);
-        let mut entries = Vec::with_capacity(if self.0 == 0 { 8 } else { 0 });
-        while let Some(entry) = access.next_entry_seed(inner, inner)? {
-            entries.push(entry);
+        let (mut map, inner) = (Collector::new(Shape::Map), JsonDepth(self.0 + 1));
+        while let Some((key, value)) = access.next_entry_seed(inner, inner)? {
+            map.push_entry(&key, &value);
         }
-        Ok(Datum::Map(entries))
+        Ok(map.finish())
     }
 }

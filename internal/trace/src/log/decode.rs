@@ -10,6 +10,8 @@ use std::sync::Arc;
 
 /// What any one event is taken to cost in memory, beside its texts.
 const EVENT_COST: usize = size_of::<Step>();
+/// Steps share their paths, but a rendering reads one for each. So what is longer counts for each use.
+const ORDINARY_PATH: usize = 1024;
 
 /// The record in a log. A log that is cut off after its header reads up to the cut.
 pub fn read(bytes: &[u8]) -> Result<Record, String> {
@@ -90,8 +92,10 @@ impl LogReader {
                     self.count_memory(text.len())?;
                 }
                 EventField::Line(line) => {
-                    let found = nth(&self.lines, number);
-                    *line = Some(found.ok_or_else(|| undefined("a source line"))?);
+                    let found =
+                        nth(&self.lines, number).ok_or_else(|| undefined("a source line"))?;
+                    self.count_memory(found.file.len().saturating_sub(ORDINARY_PATH))?;
+                    *line = Some(found);
                 }
             }
         }

@@ -10,7 +10,8 @@ function element(tag, className, text) {
   return node;
 }
 
-const data = JSON.parse(byId("data").textContent);
+const [overview, calls, brief, full] = JSON.parse(byId("data").textContent);
+const data = { ...overview, calls, brief: unpack(brief), full: unpack(full) };
 document.title = `${data.title}${data.test && ` in ${data.test}`}`;
 byId("title").textContent = data.title;
 byId("title").classList.toggle("failed", data.failed);
@@ -18,7 +19,7 @@ byId("test").textContent = data.test;
 byId("summary").textContent = data.summary.replace(/^ {2}/gm, "");
 byId("closing").textContent = data.closing;
 byId("history").hidden = data.calls.length === 0;
-byId("interleaving").hidden = data.full.runs.every((run) => run.rows.length === 0);
+byId("interleaving").hidden = data.full.lines.every((line) => line.kind === "heading");
 byId("order-key").hidden = data.order.length === 0;
 byId("core-key").hidden = data.core.length === 0;
 byId("culprit-key").hidden = byId("to-culprit").hidden = data.culprit === null;
@@ -36,7 +37,7 @@ const stepper = new Stepper(data.excerpts, (call) => {
 });
 
 const loadSteps = () => stepper.load(byId("full").checked ? data.full : data.brief);
-byId("full").checked = data.brief.runs.length === 0;
+byId("full").checked = data.brief.lines.length === 0;
 byId("full").addEventListener("change", loadSteps);
 loadSteps();
 if (data.culprit !== null) timeline.reveal(data.culprit);

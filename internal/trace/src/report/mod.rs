@@ -24,7 +24,7 @@ impl Record {
     /// The text report, with a choice of how much of the interleaving it shows.
     pub fn report_in(&self, detail: StepDetail, colour: Colour) -> String {
         let lookup = Lookup::new(self);
-        let mut out = Document::new(WIDTH);
+        let mut out = Document::new(WIDTH, colour);
         let mut headline = Styled::new(WRONG, summary::headline(self));
         if !self.test.is_empty() {
             headline = headline.and(PLAIN, " in ").and(STRONG, &self.test);
@@ -45,6 +45,6 @@ impl Record {
         steps::write(&mut out, &lookup, detail);
         out.gap();
         closing::write(&mut out, &lookup);
-        out.render(colour)
+        out.finish()
     }
 }

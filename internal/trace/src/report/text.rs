@@ -121,27 +121,31 @@ fn fitting(text: &[(char, Style)], width: usize) -> usize {
     text.iter().take_while(fits).count()
 }
 
-/// Lines, under a limit of width.
+/// Lines, under a limit of width. Each is rendered at once, since styled text takes twenty times the room.
 pub(crate) struct Document {
     pub(crate) width: usize,
-    lines: Vec<Styled>,
+    colour: Colour,
+    text: String,
+    needs_gap: bool,
 }
 
 impl Document {
-    pub(crate) fn new(width: usize) -> Document {
-        Document { width, lines: Vec::new() }
+    pub(crate) fn new(width: usize, colour: Colour) -> Document {
+        Document { width, colour, text: String::new(), needs_gap: false }
     }
 
     /// Adds a line as it is, however long.
     pub(crate) fn line(&mut self, text: Styled) {
-        self.lines.push(text);
+        self.text += &text.render(self.colour);
+        self.text.push('\n');
+        self.needs_gap = !text.0.is_empty();
     }
 
     /// Adds wrapped text after `lead`, with further lines indented as far.
     pub(crate) fn hang(&mut self, mut lead: Styled, text: &Styled) {
         let indent = lead.width();
         for line in text.wrap(self.width.saturating_sub(indent)) {
-            self.lines.push(std::mem::take(&mut lead).pad(indent).then(&line));
+            self.line(std::mem::take(&mut lead).pad(indent).then(&line));
         }
     }
 
@@ -169,13 +173,13 @@ impl Document {
 
     /// Makes sure of one empty line before whatever comes next.
     pub(crate) fn gap(&mut self) {
-        if self.lines.last().is_some_and(|line| !line.0.is_empty()) {
-            self.lines.push(Styled::default());
+        if self.needs_gap {
+            self.line(Styled::default());
         }
     }
 
-    pub(crate) fn render(&self, colour: Colour) -> String {
-        let lines: Vec<String> = self.lines.iter().map(|line| line.render(colour)).collect();
-        lines.join("\n").trim_end().to_owned()
+    pub(crate) fn finish(mut self) -> String {
+        self.text.truncate(self.text.trim_end().len());
+        self.text
     }
 }
