@@ -5,7 +5,7 @@ use crate::suite::SuiteTest;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
-use threadcheck_trace::count;
+use threadcheck_trace::{count, harmless};
 
 pub(super) struct SuitePrinter<'a> {
     tests: &'a [SuiteTest],
@@ -33,7 +33,7 @@ impl<'a> SuitePrinter<'a> {
     }
 
     pub(super) fn show_running(&self, tests: impl Iterator<Item = &'a SuiteTest>) {
-        self.bar.set_message(Vec::from_iter(tests.map(short_name)).join(", "));
+        self.bar.set_message(Vec::from_iter(tests.map(short_name).map(harmless)).join(", "));
     }
 
     pub(super) fn add(&mut self, test: &'a SuiteTest, verdict: TestVerdict) {
@@ -45,7 +45,8 @@ impl<'a> SuitePrinter<'a> {
         let is_ambiguous = self.tests.iter().filter(|it| short_name(it) == name).count() > 1;
         let program =
             if is_ambiguous { format!(" in {}", test.program.name) } else { String::new() };
-        self.bar.suspend(|| println!("test {name} ... {verdict}{program}"));
+        self.bar
+            .suspend(|| println!("{}", harmless(&format!("test {name} ... {verdict}{program}"))));
         *self.counts.entry(verdict.kind).or_default() += 1;
         self.reports.extend(verdict.report.map(|report| (test.name(), report)));
         for warning in verdict.warnings {
@@ -56,14 +57,15 @@ impl<'a> SuitePrinter<'a> {
     pub(super) fn finish(&self, was_interrupted: bool) {
         self.bar.finish_and_clear();
         for (name, report) in &self.reports {
-            println!("\n---- {name} ----\n\n{}", report.trim());
+            println!("\n---- {} ----\n\n{}", harmless(name), report.trim());
         }
         println!();
         for (warning, tests) in &self.warnings {
             let only = tests.first().filter(|_| tests.len() == 1);
             println!(
-                "warning: {warning} (in {})",
-                only.map_or_else(|| count(tests.len(), "test"), ToString::to_string)
+                "warning: {} (in {})",
+                harmless(warning),
+                only.map_or_else(|| count(tests.len(), "test"), |name| harmless(name))
             );
         }
         let counts = self

@@ -1,5 +1,6 @@
 //! What came of one test.
 
+use crate::output::harmless_lines;
 use indicatif::HumanCount;
 use std::fmt;
 use std::process::ExitStatus;
@@ -63,6 +64,7 @@ impl TestVerdict {
 
     /// From the file that the library has written, and from how the test's process ended.
     pub(super) fn read(file: &[u8], status: ExitStatus, output: String) -> Self {
+        let output = harmless_lines(&output);
         Self::parse(file, status, &output).unwrap_or_else(|| {
             let remark = format!("its search ended with {}", exit::describe(status));
             Self { report: Some(output), ..Self::new(VerdictKind::Unsupported, remark) }

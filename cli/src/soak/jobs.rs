@@ -20,6 +20,8 @@ const ROUNDS: u32 = 4;
 /// After the time is up, a test gets this long to finish shrinking, and as long again to answer an
 /// interrupt.
 const GRACE: Duration = Duration::from_secs(10);
+/// A search that has said nothing for so much of that time may hang.
+const SILENCE: Duration = Duration::from_secs(9);
 
 pub(super) fn run(
     options: &SoakOptions,
@@ -40,8 +42,10 @@ pub(super) fn run(
         let (interrupts, elapsed) = (interrupt::count(), start.elapsed());
         if interrupts > 1 || elapsed > options.time + 2 * GRACE {
             soak.running.iter_mut().for_each(TestRun::kill);
-        } else if interrupts == 1 || elapsed > options.time + GRACE {
+        } else if interrupts == 1 {
             soak.running.iter_mut().for_each(TestRun::interrupt);
+        } else if elapsed > options.time + GRACE {
+            soak.running.iter_mut().for_each(|run| run.interrupt_overdue(SILENCE));
         } else if elapsed < options.time {
             soak.fill_jobs(options, options.time - elapsed, places)?;
         }
@@ -105,7 +109,7 @@ impl<'a> Soak<'a> {
     }
 
     fn conclude(&mut self, run: TestRun<'a>) {
-        let is_repeatable = run.log.is_repeatable;
+        let (is_repeatable, is_overdue) = (run.log.is_repeatable, run.is_overdue);
         let (mut plan, outcome) = run.finish();
         if !is_repeatable || matches!(outcome, RunOutcome::FailedAsExpected) {
             self.queue.note(&plan, Repetition::Useless);
@@ -117,6 +121,9 @@ impl<'a> Soak<'a> {
             (RunOutcome::Failed(failure), _) if failure.token.is_some() => self.record(failure),
             (_, Some(crash)) => self.record(crash),
             (RunOutcome::Failed(failure) | RunOutcome::Died(failure), None) => self.record(failure),
+            (RunOutcome::Passed | RunOutcome::Stopped, None) if is_overdue => {
+                self.summary.add_stopped(&plan.test.name(), 1);
+            }
             (RunOutcome::Stopped, None) if !is_repeatable => {
                 let name = &plan.test.name();
                 self.progress.say(&format!("warning: {name} was stopped before it finished"));

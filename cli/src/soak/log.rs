@@ -3,6 +3,7 @@
 use super::summary::{FailureGroup, SoakCounts};
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
+use std::time::Instant;
 use tempfile::NamedTempFile;
 
 /// Holds the log's path.
@@ -16,6 +17,9 @@ pub(super) struct SoakLogReader {
     pub(super) is_repeatable: bool,
     /// Searches that began and did not end.
     pub(super) open_searches: u32,
+    /// When the test began, or last wrote a line.
+    pub(super) last_heard: Instant,
+    pub(super) executions: u64,
     /// Without the test's name and the seed, which the log does not hold.
     pub(super) last_failure: Option<FailureGroup>,
 }
@@ -27,6 +31,8 @@ impl SoakLogReader {
             line: String::new(),
             is_repeatable: false,
             open_searches: 0,
+            last_heard: Instant::now(),
+            executions: 0,
             last_failure: None,
         })
     }
@@ -40,6 +46,7 @@ impl SoakLogReader {
         let mut added = SoakCounts::default();
         while self.file.read_line(&mut self.line).is_ok() && self.line.ends_with('\n') {
             let line = std::mem::take(&mut self.line);
+            self.last_heard = Instant::now();
             let number = |text: &str| text.parse().unwrap_or(0);
             let present = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
             match *line.trim_end_matches('\n').split('\t').collect::<Vec<_>>() {
@@ -67,6 +74,7 @@ impl SoakLogReader {
                 _ => {}
             }
         }
+        self.executions = self.executions.saturating_add(added.executions);
         added
     }
 }

@@ -3,6 +3,7 @@
 use super::shard::{Seeds, Shard};
 use super::summary::{SoakRun, SoakSummary};
 use anyhow::{Context, Result, bail};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,10 +20,11 @@ pub(crate) struct MergeOptions {
 
 pub(crate) fn run(options: MergeOptions) -> Result<ExitCode> {
     let mut merged = SoakSummary::new();
+    let mut merged_seeds = HashSet::new();
     for file in &options.files {
         let summary = SoakSummary::read(file)
             .with_context(|| format!("cannot read the summary {}", file.display()))?;
-        let is_merged = |seeds: &Seeds| merged.runs.iter().any(|run| run.seeds == *seeds);
+        let is_merged = |seeds: &Seeds| merged_seeds.contains(seeds);
         if let Some(Seeds { first, shard }) =
             summary.runs.iter().map(|run| run.seeds).find(is_merged)
         {
@@ -31,6 +33,7 @@ pub(crate) fn run(options: MergeOptions) -> Result<ExitCode> {
                 "{file} repeats shard {index}/{count} of seed {first}, whose executions would count twice"
             );
         }
+        merged_seeds.extend(summary.runs.iter().map(|run| run.seeds));
         merged.absorb(summary);
     }
     print!("{merged}");

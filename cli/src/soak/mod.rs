@@ -24,6 +24,7 @@ use options::SoakOptions;
 use shard::{Seeds, Shard};
 use std::process::ExitCode;
 use test_run::SoakPlaces;
+use threadcheck_trace::harmless;
 
 pub(crate) fn run(options: SoakOptions) -> Result<ExitCode> {
     let cargo = CargoArguments::parse(&options.cargo, OptionsEnd::AtDashes)?;
@@ -52,7 +53,7 @@ pub(crate) fn run(options: SoakOptions) -> Result<ExitCode> {
     let summary = jobs::run(&options, &tests, seeds, SoakPlaces { logs: &folder, exploring })?;
     print!("{summary}");
     summary.write(&summary_file)?;
-    println!("summary: {}", summary_file.display());
+    println!("summary: {}", harmless(&summary_file.to_string_lossy()));
     summary.exit_code()
 }
 

@@ -6,7 +6,7 @@ use super::summary::SoakSummary;
 use humantime::format_duration;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use std::time::Duration;
-use threadcheck_trace::count;
+use threadcheck_trace::{count, harmless};
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(200);
 /// A log gets about ten lines, and never falls silent for so long that CI gives up on it.
@@ -62,6 +62,6 @@ impl ProgressLine {
     }
 
     pub(super) fn say(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
+        self.bar.suspend(|| eprintln!("{}", harmless(line)));
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Shard {
     /// From 1 to `count`.
     pub(super) index: u32,
@@ -27,7 +27,7 @@ impl FromStr for Shard {
 }
 
 /// Every `count`th seed from `first + index - 1` on.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Seeds {
     pub(super) first: u64,
     pub(super) shard: Shard,

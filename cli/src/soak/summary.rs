@@ -51,6 +51,9 @@ impl ops::AddAssign for SoakCounts {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct TestTotals {
     pub(super) slices: u64,
+    /// Those that were stopped for running long after the time was up.
+    #[serde(default)]
+    pub(super) stopped: u64,
     #[serde(flatten)]
     pub(super) totals: SoakCounts,
 }
@@ -98,22 +101,32 @@ impl SoakSummary {
         self.totals += totals;
     }
 
+    pub(super) fn add_stopped(&mut self, test: &str, runs: u64) {
+        let test = self.tests.entry(test.to_owned()).or_default();
+        test.stopped = test.stopped.saturating_add(runs);
+    }
+
     /// Says whether the failure starts a new group.
     pub(super) fn add_failure(&mut self, failure: FailureGroup) -> bool {
-        let Some(group) = self.failures.iter_mut().find(|known| known.group() == failure.group())
-        else {
-            self.failures.push(failure);
-            self.failures.sort_by(|left, right| left.group().cmp(&right.group()));
-            return true;
-        };
-        let count = group.count.saturating_add(failure.count);
+        let groups = self.failures.len();
+        self.failures.push(failure);
+        self.regroup();
+        self.failures.len() > groups
+    }
+
+    /// Sorts the failures, and keeps the best member of each group.
+    fn regroup(&mut self) {
         // Only the first members of a group are saved, and one that was is worth more than a smaller one.
         let rank = |member: &FailureGroup| (member.log.is_none(), member.calls, member.seed);
-        if rank(&failure) < rank(group) {
-            *group = failure;
-        }
-        group.count = count;
-        false
+        self.failures
+            .sort_by(|left, right| (left.group(), rank(left)).cmp(&(right.group(), rank(right))));
+        self.failures.dedup_by(|other, best| {
+            let is_alike = other.group() == best.group();
+            if is_alike {
+                best.count = best.count.saturating_add(other.count);
+            }
+            is_alike
+        });
     }
 
     pub(super) fn absorb(&mut self, other: Self) {
@@ -122,10 +135,10 @@ impl SoakSummary {
             .sort_by_key(|run| (run.seeds.first, run.seeds.shard.count, run.seeds.shard.index));
         for (name, test) in other.tests {
             self.add(&name, test.slices, test.totals);
+            self.add_stopped(&name, test.stopped);
         }
-        for failure in other.failures {
-            self.add_failure(failure);
-        }
+        self.failures.extend(other.failures);
+        self.regroup();
     }
 
     pub(super) fn exit_code(&self) -> Result<ExitCode> {
@@ -146,10 +159,11 @@ impl SoakSummary {
             version: u32,
         }
 
-        let mut text = String::new();
-        File::open(path)?.take(LARGEST_FILE + 1).read_to_string(&mut text)?;
-        ensure!(text.len() as u64 <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
-        let text = text.trim_start_matches('\u{feff}');
+        let mut bytes = Vec::new();
+        File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= LARGEST_FILE, "it is larger than {} MiB", LARGEST_FILE >> 20);
+        let (text, _, is_damaged) = &encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_damaged, "it is not valid UTF-8");
         let SummaryVersion { version } = serde_json::from_str(text)?;
         ensure!(
             version == VERSION,

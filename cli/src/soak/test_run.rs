@@ -25,6 +25,10 @@ pub(super) struct TestRun<'a> {
     pub(super) log: SoakLogReader,
     process: BackgroundProcess,
     was_stopped: bool,
+    /// Whether that was for running long after the time was up.
+    pub(super) is_overdue: bool,
+    /// Its executions until then, if it was in a search that had fallen silent.
+    silent_after: Option<u64>,
 }
 
 pub(super) enum RunOutcome {
@@ -63,7 +67,16 @@ impl<'a> TestRun<'a> {
         }
         let process = BackgroundProcess::spawn(command)
             .with_context(|| format!("cannot start {}", plan.test.name()))?;
-        Ok(Self { plan, log, process, was_stopped: false })
+        Ok(Self { plan, log, process, was_stopped: false, is_overdue: false, silent_after: None })
+    }
+
+    /// Interrupts a run that should have ended long ago. `silence` is too long for a search that goes on.
+    pub(super) fn interrupt_overdue(&mut self, silence: Duration) {
+        if !self.was_stopped {
+            let is_silent = self.log.open_searches > 0 && self.log.last_heard.elapsed() >= silence;
+            (self.is_overdue, self.silent_after) = (true, is_silent.then_some(self.log.executions));
+        }
+        self.interrupt();
     }
 
     pub(super) fn interrupt(&mut self) {
@@ -91,10 +104,14 @@ impl<'a> TestRun<'a> {
             ..FailureGroup::default()
         };
         let test_failed = status.code() == Some(TESTS_FAILED);
+        // An interrupted search counts all that it has done. One that was busy has more than the
+        // execution that was cut short.
+        let has_hung = self.silent_after.is_some_and(|before| self.log.executions - before <= 1);
         let outcome = match self.log.last_failure {
             _ if self.log.open_searches > 0 && !self.was_stopped && !test_failed => {
                 RunOutcome::Died(of_this_run(unexplained("Crash")))
             }
+            None if has_hung => RunOutcome::Failed(of_this_run(unexplained("Hung"))),
             Some(_) if status.success() => RunOutcome::FailedAsExpected,
             None if status.success() => RunOutcome::Passed,
             Some(found) => RunOutcome::Failed(of_this_run(found)),

@@ -192,6 +192,17 @@ fn a_soak_that_searches_nothing_is_an_error() {
 }
 
 #[test]
+fn a_hung_search_fails_and_a_busy_one_is_stopped_with_a_warning() {
+    let suite = Suite::new();
+    let expected = [
+        &*format!("FAILED {}: Hung", test_name("overdue_and_stuck")),
+        &*format!("warning: {} was stopped before it finished", test_name("overdue_and_busy")),
+    ];
+    assert_mentions(&suite.soak("--time 2s -j2", "overdue", "s.json").exits_with(1), &expected);
+    assert_mentions(&suite.threadcheck("merge").arg(suite.path("s.json")).exits_with(1), &expected);
+}
+
+#[test]
 fn an_interrupted_soak_sums_up_and_a_killed_one_leaves_nothing() {
     let suite = Suite::new();
     let soak = suite.start(&mut suite.soak("--time 10m -j1", "endless", "s.json"));

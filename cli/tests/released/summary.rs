@@ -45,3 +45,25 @@ fn assert_contains(merged: &Value, sample: &Value, path: &str) {
         _ => assert_eq!(merged, sample, "at {path}"),
     }
 }
+
+#[test]
+fn it_can_be_a_running_total_and_its_text_stays_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let [total, new] =
+        ["total.json", "new.json"].map(|it| folder.path().join(it).display().to_string());
+    let sample = fs::read_to_string(Path::new(SAMPLES).join("summary.json")).unwrap();
+    let other = sample
+        .replace("\"index\": 1", "\"index\": 2")
+        .replace("\"slices\"", "\"stopped\": 1, \"slices\"");
+    let other = format!("\u{feff}{}", other.replace("demo mended", "demo \\u001b[2J\u{202e}"));
+    fs::write(&total, sample).unwrap();
+    fs::write(&new, Vec::from_iter(other.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
+    assert_eq!(threadcheck(&["merge", &total, &new, "--summary", &total]).status.code(), Some(1));
+    let output = threadcheck(&["merge", &total]).stdout;
+    let warning = r"warning: demo \u{1b}[2J\u{202e} was stopped before it finished (1 time)";
+    assert_mentions_in_order(
+        &output,
+        &["Panic (4 times)", warning, "3 distinct failures; 918 executions"],
+    );
+    assert!(!str::from_utf8(&output).unwrap().contains(['\u{1b}', '\u{202e}']));
+}

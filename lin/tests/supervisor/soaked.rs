@@ -45,6 +45,12 @@ suite! {
         let ready = Test::new(|| ()).op("call", move |_| once.call_once(|| note("ready", "")));
         ready.time(Duration::from_secs(600)).check();
     };
+    overdue_and_stuck: {
+        // SAFETY: `pause` has no arguments. No hook sees this wait.
+        let stuck = Test::new(|| ()).op("pause", |_| while unsafe { libc::pause() } != 0 {});
+        stuck.timeout(Duration::from_secs(600)).check();
+    };
+    overdue_and_busy: counter(true).time(Duration::from_secs(600)).check();
     deaf_to_interrupts: {
         // SAFETY: ignoring a signal runs no code.
         unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
