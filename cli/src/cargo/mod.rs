@@ -3,6 +3,7 @@
 mod arguments;
 mod build;
 mod configuration;
+mod nextest;
 
 pub(crate) use arguments::{CargoArguments, OptionsEnd};
 pub(crate) use build::{InstrumentedBuild, output_of};
@@ -14,9 +15,6 @@ use threadcheck_process::{exit, foreground};
 
 /// Tells the library that the command started it, and which version of their agreement the command follows.
 pub(crate) const PROTOCOL: (&str, &str) = ("THREADCHECK_PROTOCOL", "2");
-
-const NEXTEST_COMMANDS_THAT_BUILD: &[&str] = &["run", "r", "list", "archive", "bench", "b"];
-const NEXTEST_COMMANDS_THAT_DO_NOT: &[&str] = &["help", "self", "show-config", "store", "replay"];
 
 /// Cargo dies of Ctrl+C at once, while the tests are still reporting, so we stay to wait for them.
 pub(crate) fn test(words: &[OsString]) -> Result<ExitCode> {
@@ -30,17 +28,9 @@ pub(crate) fn run(words: &[OsString]) -> Result<ExitCode> {
 }
 
 pub(crate) fn nextest(words: &[OsString]) -> Result<ExitCode> {
-    let is_one_of = |word: &OsString, names: &[&str]| names.iter().any(|name| word == name);
-    let command = if words.first().is_some_and(|word| is_one_of(word, NEXTEST_COMMANDS_THAT_DO_NOT))
-    {
-        CargoArguments::default().command(&[&["nextest".into()], words].concat())
-    } else {
-        let mut options = words.iter().take_while(|word| *word != "--");
-        let (name, rest) = match options.position(|it| is_one_of(it, NEXTEST_COMMANDS_THAT_BUILD)) {
-            Some(index) => words.split_at(index + 1),
-            None => (&["run".into()][..], words),
-        };
-        instrumented(&[&["nextest".into()], name].concat(), rest, OptionsEnd::AtDashes)?
+    let command = match nextest::building_command(words) {
+        Some((name, rest)) => instrumented(&["nextest", name], &rest, OptionsEnd::AtDashes)?,
+        None => CargoArguments::default().command(&[&["nextest".into()], words].concat()),
     };
     Err(foreground::exec(command).into())
 }
