@@ -9,6 +9,7 @@
 //! `report`, and is kept in `storage` under its `token`. The simplest workload is the `closure`.
 #![forbid(unsafe_code)]
 
+mod build_folder;
 mod case;
 mod closure;
 mod context;

@@ -1,5 +1,6 @@
 //! What a report says of commands: the shell line that replays a failure, and the options behind a hint.
 
+use crate::build_folder;
 use crate::context::SearchContext;
 use crate::settings::WholeTestSettings;
 use std::env;
@@ -24,7 +25,7 @@ pub(super) fn replaying(
     let isolate = if needs_isolation && !is_in_code { "THREADCHECK_ISOLATE=1 " } else { "" };
     let memory = settings.memory_variable.clone().map(|it| it + " ").unwrap_or_default();
     let cargo = if capabilities.atomics { "cargo threadcheck" } else { "cargo" };
-    let profile = if is_release_build() { " --release" } else { "" };
+    let profile = profile_option().unwrap_or_default();
     let package = workspace_member().map(|name| format!(" -p {name}")).unwrap_or_default();
     let ignored = if runs_ignored_tests() { " -- --include-ignored" } else { "" };
     format!(
@@ -67,10 +68,20 @@ fn is_one_word(name: &str) -> bool {
         && name.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | ':' | '-'))
 }
 
-/// Our own crates may be optimised in any profile, so this goes by `PROFILE/deps/EXECUTABLE`.
-fn is_release_build() -> bool {
-    let executable = env::current_exe().unwrap_or_default();
-    executable.ancestors().nth(2).is_some_and(|profile| profile.ends_with("release"))
+/// Our own crates may be optimised in any profile, so this goes by the program's path.
+fn profile_option() -> Option<String> {
+    let program = env::current_exe().ok()?;
+    let folder = build_folder::of_profile(&program)?;
+    match folder.file_name()?.to_str()? {
+        "debug" => None,
+        "release" => Some(" --release".to_owned()),
+        // A program that was copied elsewhere has no lock of cargo's beside it.
+        name => {
+            let is_cargos =
+                [".cargo-lock", ".cargo-build-lock"].iter().any(|lock| folder.join(lock).exists());
+            (is_cargos && is_one_word(name)).then(|| format!(" --profile {name}"))
+        }
+    }
 }
 
 /// The package, if its lock file is elsewhere. At a workspace's root, cargo may pass over it.

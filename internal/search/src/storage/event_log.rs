@@ -1,11 +1,11 @@
 //! Leaves each failure under the target folder, for `cargo threadcheck show`.
 
 use super::files::write_atomically;
-use crate::hash;
 use crate::settings::environment;
+use crate::{build_folder, hash};
 use std::env;
 use std::path::{Path, PathBuf};
-use threadcheck_trace::{Record, log};
+use threadcheck_trace::{Record, harmless, log};
 
 /// Writes the log and notes its path in the record. `search` names the search, if it has a name.
 /// The log replaces its last one, unless `keeps_all` is set.
@@ -21,7 +21,7 @@ pub(crate) fn save(record: &mut Record, search: Option<PathBuf>, keeps_all: bool
     if let Err(error) = write_atomically(Path::new(&path), &log::write(record), false) {
         eprintln!(
             "threadcheck: warning: {}: cannot write the event log: {error}",
-            std::mem::take(&mut record.replay.log)
+            harmless(&std::mem::take(&mut record.replay.log))
         );
     }
 }
@@ -33,13 +33,15 @@ fn folder() -> Option<PathBuf> {
     }
 }
 
-/// Cargo tags the target folder, and each folder that leads from it to a platform's builds.
+/// Cargo tags the target folder, and each folder that leads from it to a platform's builds. With
+/// `build.build-dir` this is that folder, since nothing tells a test of the other.
 fn target_folder() -> Option<PathBuf> {
     let is_tagged = |folder: &&Path| {
         ["CACHEDIR.TAG", ".rustc_info.json"].iter().any(|tag| folder.join(tag).exists())
     };
     let program = env::current_exe().ok()?;
-    if let Some(folder) = program.ancestors().take(4).find(is_tagged) {
+    let start = build_folder::of_profile(&program).unwrap_or(&program);
+    if let Some(folder) = start.ancestors().take(4).find(is_tagged) {
         let outermost = folder.ancestors().take_while(is_tagged).last()?;
         // The target folder has no tag if nothing but `cargo threadcheck` has built there.
         let is_ours = outermost.ends_with("threadcheck") && outermost.join("tools").is_dir();
