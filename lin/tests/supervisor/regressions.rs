@@ -119,6 +119,18 @@ fn damage_is_named_by_line_and_loses_no_entry() {
 }
 
 #[test]
+fn a_flood_of_bad_tokens_gives_a_few_harmless_warnings() {
+    let Some(subject) = Subject::new(adjustable_counter) else { return };
+    let (file, text) = find(&subject);
+    let flood = String::from_iter((0..200_000).map(|it| format!("token \u{202e}\u{1b}{it}\n")));
+    fs::write(&file, flood + &text).unwrap();
+    let output = fails_from_file(&subject);
+    assert_eq!(output.matches("skipped, since").count(), 20);
+    assert_mentions(&output, &["199,980 more problems in this folder"]);
+    assert!(!output.contains('\u{202e}'));
+}
+
+#[test]
 fn an_entry_that_the_test_has_outgrown_gives_no_verdict() {
     let Some(subject) = Subject::new(adjustable_counter) else { return };
     let (file, text) = find(&subject);

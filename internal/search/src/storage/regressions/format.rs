@@ -4,17 +4,20 @@
 
 use crate::report::Failure;
 use std::fmt::Write;
-use threadcheck_trace::Phase;
+use std::rc::Rc;
+use threadcheck_trace::{Phase, harmless};
 
 const VERSION: u32 = 1;
 const MAX_CALLS_SHOWN: usize = 20;
 const MAX_CALL_WIDTH: usize = 90;
+/// It is read again for each token below it.
+const LONGEST_SIZES: usize = 1000;
 
 /// What a file holds. Lines count from 1.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Contents {
     pub(super) entries: Vec<Entry>,
-    pub(super) complaints: Vec<(usize, String)>,
+    pub(super) complaints: Vec<(usize, &'static str)>,
     pub(super) first_crlf: Option<usize>,
 }
 
@@ -22,7 +25,7 @@ pub(super) struct Contents {
 pub(super) struct Entry {
     pub(super) line: usize,
     /// The settings that limited the scenario's size when it was found.
-    pub(super) sizes: String,
+    pub(super) sizes: Rc<str>,
     pub(super) token: String,
 }
 
@@ -35,6 +38,7 @@ pub(super) fn write(Failure { kind, record, .. }: &Failure, sizes: &str) -> Stri
     for call in record.calls.iter().take(MAX_CALLS_SHOWN) {
         let shown: String =
             call.text.replace(char::is_control, " ").chars().take(MAX_CALL_WIDTH).collect();
+        let shown = harmless(&shown);
         _ = match call.phase {
             Phase::Setup | Phase::Prefix => writeln!(text, "#   first: {shown}"),
             Phase::Parallel => writeln!(text, "#   thread {}: {shown}", call.thread.0 + 1),
@@ -46,15 +50,14 @@ pub(super) fn write(Failure { kind, record, .. }: &Failure, sizes: &str) -> Stri
 
 pub(super) fn read(text: &str) -> Contents {
     let mut contents = Contents::default();
-    let mut sizes = String::new();
+    let mut sizes = Rc::from("");
     for (line, number) in text.trim_start_matches('\u{feff}').split('\n').zip(1..) {
         if line.ends_with('\r') {
             contents.first_crlf.get_or_insert(number);
         }
         let mut words = line.split_whitespace();
         let (key, value) = (words.next().unwrap_or("#"), words.collect::<Vec<_>>().join(" "));
-        let mut complain =
-            |complaint: &str| contents.complaints.push((number, complaint.to_owned()));
+        let mut complain = |complaint| contents.complaints.push((number, complaint));
         match key {
             _ if key.starts_with('#') => {}
             "version" => match value.parse() {
@@ -67,10 +70,15 @@ pub(super) fn read(text: &str) -> Contents {
                 }
                 _ => complain("the version is not a known one"),
             },
-            "sizes" => sizes = value,
-            "token" => {
-                contents.entries.push(Entry { line: number, sizes: sizes.clone(), token: value })
+            "sizes" if value.len() > LONGEST_SIZES => {
+                complain("this line is longer than the limit of 1,000 bytes");
             }
+            "sizes" => sizes = value.into(),
+            "token" => contents.entries.push(Entry {
+                line: number,
+                sizes: Rc::clone(&sizes),
+                token: value,
+            }),
             _ if ["<<<<<<<", "=======", ">>>>>>>", "|||||||"]
                 .iter()
                 .any(|marker| key.starts_with(marker)) =>
@@ -81,7 +89,7 @@ pub(super) fn read(text: &str) -> Contents {
         }
     }
     if contents.entries.is_empty() && contents.complaints.is_empty() {
-        contents.complaints.push((1, "this file has no `token` line".to_owned()));
+        contents.complaints.push((1, "this file has no `token` line"));
     }
     contents
 }

@@ -4,6 +4,7 @@
 //! parallel tests need no lock, and the files from two branches or machines never conflict.
 
 mod format;
+mod warnings;
 
 use super::files;
 use crate::case::Case;
@@ -12,27 +13,30 @@ use crate::hash;
 use crate::report::Failure;
 use crate::search_id::SearchId;
 use crate::settings::environment;
-use crate::test_harness::announce;
 use crate::token::Token;
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::{env, fmt};
+use threadcheck_trace::harmless;
+use warnings::{Warnings, warn};
 
 const EXTENSION: &str = "txt";
 const LARGEST_FILE: u64 = 8 << 20;
-const MAX_COMPLAINTS_PER_FILE: usize = 10;
 
 /// A saved failure that still fits its test.
 pub(crate) struct Regression {
     pub(crate) failure: (Token, Case),
     pub(crate) file: PathBuf,
     line: usize,
+    warnings: Rc<Warnings>,
 }
 
 impl Regression {
     pub(crate) fn warn_of_skipping(&self, reason: impl fmt::Display) {
-        warn_of_skipping(&self.file, self.line, reason);
+        self.warnings.of_skipping(&self.file, self.line, reason);
     }
 }
 
@@ -57,19 +61,20 @@ impl<'a> Regressions<'a> {
             Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-                    warn(&self.folder, format_args!(": cannot read it: {error}"));
+                    warn(&self.folder, &format!(": cannot read it: {error}"));
                 }
                 return Vec::new();
             }
         };
         files.retain(|file| file.extension().is_some_and(|extension| extension == EXTENSION));
         files.sort();
-        files.iter().flat_map(|file| self.load_file(file)).collect()
+        let warnings = Rc::new(Warnings::about(&self.folder));
+        files.iter().flat_map(|file| self.load_file(file, &warnings)).collect()
     }
 
-    fn load_file(&self, file: &Path) -> Vec<Regression> {
+    fn load_file(&self, file: &Path, warnings: &Rc<Warnings>) -> Vec<Regression> {
         let Ok(text) = read_text(file)
-            .inspect_err(|error| warn(file, format_args!(": cannot read it: {error}")))
+            .inspect_err(|error| warnings.give(file, format_args!(": cannot read it: {error}")))
         else {
             return Vec::new();
         };
@@ -78,18 +83,26 @@ impl<'a> Regressions<'a> {
             // Git does this to every file on Windows, and nothing is lost, so the test harness may hide it.
             eprintln!(
                 "threadcheck: warning: {}:{line}: lines end in CRLF, which is read as LF",
-                file.display()
+                harmless(&file.to_string_lossy())
             );
         }
-        for (line, complaint) in contents.complaints.iter().take(MAX_COMPLAINTS_PER_FILE) {
-            warn(file, format_args!(":{line}: {complaint}"));
+        for (line, complaint) in &contents.complaints {
+            warnings.give(file, format_args!(":{line}: {complaint}"));
         }
-        let usable = contents.entries.into_iter().filter_map(|entry| {
+        // Each replay may take seconds.
+        let mut seen = HashSet::new();
+        let distinct = contents.entries.iter().filter(|it| seen.insert((&it.token, &it.sizes)));
+        let usable = distinct.filter_map(|entry| {
             let failure = self
-                .check(&entry)
-                .inspect_err(|reason| warn_of_skipping(file, entry.line, reason))
+                .check(entry)
+                .inspect_err(|reason| warnings.of_skipping(file, entry.line, reason))
                 .ok()?;
-            Some(Regression { failure, file: file.to_owned(), line: entry.line })
+            Some(Regression {
+                failure,
+                file: file.to_owned(),
+                line: entry.line,
+                warnings: Rc::clone(warnings),
+            })
         });
         usable.collect()
     }
@@ -108,7 +121,7 @@ impl<'a> Regressions<'a> {
         };
         warn(
             &file,
-            format_args!(
+            &format!(
                 ": cannot save the failure: {error}. The file would hold:\n{}",
                 text.trim_end()
             ),
@@ -126,12 +139,4 @@ fn read_text(file: &Path) -> io::Result<String> {
         return Err(io::Error::other(format!("it is larger than {} MiB", LARGEST_FILE >> 20)));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-fn warn_of_skipping(file: &Path, line: usize, reason: impl fmt::Display) {
-    warn(file, format_args!(":{line}: skipped, since {reason}"));
-}
-
-fn warn(path: &Path, rest: fmt::Arguments<'_>) {
-    announce(format_args!("threadcheck: warning: {}{rest}", path.display()));
 }
