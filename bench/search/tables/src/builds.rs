@@ -1,6 +1,6 @@
 //! What threadcheck adds to a clean debug build of one small test.
 
-use crate::programs::{Build, bench_folder, cargo};
+use crate::programs::{Build, bench_folder, cargo, children_cpu_seconds};
 use crate::samples::{header, row};
 use std::fs;
 use std::time::Instant;
@@ -13,16 +13,6 @@ fn counter() {
         .check();
 }
 "#;
-
-/// The processor time of all the programs that this one has waited for.
-fn children_cpu_seconds() -> f64 {
-    const TICKS_A_SECOND: f64 = 100.0;
-    let stat = fs::read_to_string("/proc/self/stat").expect("this is Linux");
-    let after_name = stat.rsplit_once(')').expect("the name is in brackets").1;
-    let user_and_system = after_name.split_whitespace().skip(13).take(2);
-    user_and_system.map(|ticks| ticks.parse::<f64>().expect("a number")).sum::<f64>()
-        / TICKS_A_SECOND
-}
 
 pub fn cost() {
     let folder = bench_folder().join("target/clean-build");

@@ -2,6 +2,7 @@
 
 mod bugs;
 mod builds;
+mod fresh;
 mod programs;
 mod rates;
 mod samples;
@@ -10,9 +11,10 @@ mod whole_programs;
 use programs::Profile;
 use std::process::ExitCode;
 
-const TABLES: [(&str, fn()); 9] = [
+const TABLES: [(&str, fn()); 10] = [
     ("rates", rates::beside_peers),
     ("programs", whole_programs::rates),
+    ("fresh", fresh::rates),
     ("growth", rates::growth),
     ("known", || bugs::by_default("known", Profile::Debug)),
     ("known-release", || bugs::by_default("known", Profile::Release)),

@@ -33,6 +33,16 @@ pub fn cargo(build: Build) -> Command {
     command
 }
 
+/// The processor time of all the programs that this one has waited for.
+pub fn children_cpu_seconds() -> f64 {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = std::fs::read_to_string("/proc/self/stat").expect("this is Linux");
+    let after_name = stat.rsplit_once(')').expect("the name is in brackets").1;
+    let user_and_system = after_name.split_whitespace().skip(13).take(2);
+    user_and_system.map(|ticks| ticks.parse::<f64>().expect("a number")).sum::<f64>()
+        / TICKS_A_SECOND
+}
+
 pub struct Program(PathBuf);
 
 impl Program {
