@@ -20,6 +20,7 @@
 //! Under `cargo test`, threads switch where they allocate, block or do I/O. Under
 //! `cargo threadcheck test` they switch at every atomic operation too, and tasks are reordered.
 #![forbid(unsafe_code)]
+#![allow(clippy::test_attr_in_doctest, reason = "the example is of the attribute")]
 
 #[doc(hidden)]
 pub mod expansion;
@@ -61,5 +62,4 @@ pub use {threadcheck_lin as lin, threadcheck_stm as stm};
 /// | `replay` | a token | |
 ///
 /// Whatever the test does outside its process, it does once for each schedule.
-#[allow(clippy::test_attr_in_doctest, reason = "the example is of the attribute")]
 pub use threadcheck_macros::test;

@@ -92,7 +92,10 @@ impl Exploring<'_> {
                     continue;
                 }
                 let verdict = TestVerdict::read(&file, status, output);
-                if self.options.replay.is_some() && verdict.kind == VerdictKind::Unsupported {
+                // A bad variable or token is no fault of one test.
+                let is_misused =
+                    self.options.replay.is_some() || verdict.remark.starts_with("THREADCHECK_");
+                if is_misused && verdict.kind == VerdictKind::Unsupported {
                     bail!("{}", verdict.remark.replace("THREADCHECK_REPLAY", "--replay"));
                 }
                 budget.settle(job.granted, verdict.searched(job.began.elapsed()));

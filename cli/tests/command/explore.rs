@@ -189,8 +189,12 @@ fn what_cannot_be_run_is_an_error() {
     ] {
         assert_mentions(&scratch.explore(5, &line).exits_with(2), &[complaint]);
     }
-    let mut command = scratch.explore(5, "good::registry");
-    assert_mentions(&command.env("THREADCHECK_MEMORY", "vague").exits_with(2), &["vague"]);
+    for variable in ["THREADCHECK_MEMORY", "THREADCHECK_TIME"] {
+        let mut command = scratch.explore(5, "good::registry");
+        assert_mentions(&command.env(variable, "vague").exits_with(2), &[variable, "vague"]);
+    }
+    let mut soak = scratch.threadcheck("soak --locked no_such_test");
+    assert_mentions(&soak.exits_with(2), &["nothing to soak"]);
 }
 
 #[test]
@@ -269,7 +273,9 @@ fn the_order_of_tasks_counts_only_if_strict() {
 
 #[test]
 fn a_test_with_a_search_of_its_own_just_runs() {
-    let output = Scratch::new().explore(500, "-p searching").exits_with(1);
+    let wrapper = Project::workspace().root.join("scripts/unoptimised-rustc");
+    let scratch = Scratch::new();
+    let output = scratch.explore(500, "-p searching").env("RUSTC_WRAPPER", wrapper).exits_with(1);
     assert_eq!(
         verdicts(&output),
         [

@@ -13,8 +13,10 @@ use tempfile::TempDir;
 
 /// These packages resolve to the same features as the instrumented run of the whole suite, which shares the build.
 const TARGET: &str = "--locked --workspace --exclude cargo-threadcheck --exclude threadcheck-harness \
-                      --exclude threadcheck-history --exclude threadcheck-process \
-                      --exclude threadcheck-search --exclude threadcheck-trace --test supervisor";
+                      --exclude threadcheck-history --exclude threadcheck-macros \
+                      --exclude threadcheck-platform --exclude threadcheck-process \
+                      --exclude threadcheck-scheduler --exclude threadcheck-search \
+                      --exclude threadcheck-trace --test supervisor";
 
 struct Suite(TempDir);
 
@@ -179,7 +181,6 @@ fn a_version_1_summary_merges_however_it_was_saved() {
 #[test]
 fn a_soak_that_searches_nothing_is_an_error() {
     let suite = Suite::new();
-    assert_mentions(&suite.soak("", "no_such_test", "s.json").exits_with(2), &["nothing to soak"]);
     assert_mentions(
         &suite.soak("", "sound_without", "s.json").exits_with(2),
         &["nothing was searched"],
