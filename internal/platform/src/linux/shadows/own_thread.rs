@@ -39,7 +39,7 @@ pub(super) fn go_there<H: ThreadHooks>(uses_mask: bool) {
     }
 }
 
-/// The function with this index in [`NAMES`].
+/// The function with this index in `NAMES`.
 pub unsafe extern "C" fn call<H: ThreadHooks, const CALL: usize>(
     a: usize,
     b: usize,
