@@ -253,11 +253,12 @@ pub fn linked_probe() -> bool {
     false
 }
 
-pub enum TestThread {}
+/// Never made here.
+pub struct TestThread(());
 
 impl TestThread {
     pub fn stack_size(&self) -> usize {
-        match *self {}
+        0
     }
 
     pub fn run(self) {}
