@@ -3,7 +3,7 @@
 use crate::rig::*;
 use libc::{c_int, c_void, pthread_cond_t, pthread_mutex_t, pthread_t, timespec};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use threadcheck_runtime::*;
 
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
@@ -102,18 +102,24 @@ fn a_forked_child_runs_no_other_thread() {
 }
 
 /// It is not asleep and uses no processor time, as when it waits for a processor. That is arranged here
-/// by having it wait for a child of `vfork`.
+/// by having it wait for a child of `vfork`. Copying the memory or reaping the child would look like a wait.
 #[test]
 fn a_parallel_thread_that_is_held_up_is_not_blocked() {
+    static CHILD: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn sleep(_: *mut c_void) -> c_int {
+        // SAFETY: it takes a number.
+        unsafe { libc::usleep(200_000) }
+    }
     let mut rig = Rig { wait: Wait::Indefinitely, ..Rig::under(Policy::Parallel, 1) };
     rig.finish(Plan { policy: Policy::Parallel, ..seeded(0) }, (), |(), _| {
         let _outside = OwnCode::enter();
-        // SAFETY: the child has its own copy of the memory, and only sleeps and ends.
-        unsafe {
-            match libc::syscall(libc::SYS_clone, libc::CLONE_VFORK | libc::SIGCHLD, 0, 0, 0, 0) {
-                0 => libc::_exit(libc::usleep(200_000)),
-                child => libc::waitpid(child as _, std::ptr::null_mut(), 0),
-            };
-        }
+        let mut stack = vec![0u128; 1 << 14];
+        let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+        let top = stack.as_mut_ptr_range().end.cast();
+        // SAFETY: this thread stands still while the child, which only sleeps, uses the stack.
+        CHILD.store(unsafe { libc::clone(sleep, top, flags, null_mut()) }, SeqCst);
     });
+    // SAFETY: the status may be null.
+    let reaped = unsafe { libc::waitpid(CHILD.load(SeqCst), null_mut(), 0) };
+    assert!(reaped > 0);
 }
