@@ -128,7 +128,10 @@ fn build(folder: &Path, rustc: &Path) -> Result<Vec<PathBuf>> {
             .arg("--target-dir")
             .arg(folder.join("target"));
         command
-            .env("CARGO_ENCODED_RUSTFLAGS", "--cfg=threadcheck\x1f--cap-lints=allow")
+            .env(
+                "CARGO_ENCODED_RUSTFLAGS",
+                "--cfg=threadcheck\x1f--cap-lints=allow\x1f-Cforce-frame-pointers=yes",
+            )
             .env("RUSTC", rustc);
         // In the project's folder, cargo would take its configuration, and perhaps only its vendored crates.
         command

@@ -39,9 +39,14 @@ const INSTRUMENTATION: &[&str] = &[
     "-Clto=off",
 ];
 
-/// Source lines come from unwinding the stack, and every library must hold machine code since there is no LTO.
-const EVERY_TARGET_CRATE: &[&str] =
-    &["-Cstrip=none", "-Cforce-unwind-tables=yes", "-Clinker-plugin-lto=no"];
+/// Source lines come from unwinding the stack, and sites from its frame pointers. Every library must hold
+/// machine code, since there is no LTO.
+const EVERY_TARGET_CRATE: &[&str] = &[
+    "-Cstrip=none",
+    "-Cforce-unwind-tables=yes",
+    "-Cforce-frame-pointers=yes",
+    "-Clinker-plugin-lto=no",
+];
 
 const LINE_TABLES: &str = "-Cdebuginfo=line-tables-only";
 

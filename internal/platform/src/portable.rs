@@ -228,6 +228,18 @@ pub unsafe fn start_stepping() {}
 
 pub fn study_code() {}
 
+pub fn may_hide_fences() -> bool {
+    true
+}
+
+pub fn stack_floor() -> Option<usize> {
+    None
+}
+
+pub unsafe fn hash_callers(_stack_base: usize) -> u64 {
+    0
+}
+
 #[derive(Clone, Copy)]
 pub enum WeakExchange {}
 

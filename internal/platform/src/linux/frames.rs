@@ -72,6 +72,51 @@ pub fn stack_position() -> usize {
     pointer
 }
 
+/// A hash of the innermost return addresses, which is the same in every process. It follows frame
+/// pointers, which `cargo threadcheck` keeps, and stops at code that is not the program's own.
+///
+/// # Safety
+/// All from the caller's frame up to `stack_base` must be its stack.
+#[inline(always)]
+pub unsafe fn hash_callers(stack_base: usize) -> u64 {
+    /// Enough to get out of a hook, and out of the unoptimised functions of std's `Mutex`.
+    const FRAMES: usize = 8;
+    let (mut frame, mut hash, mut floor): (usize, u64, _) = (0, 0, stack_position());
+    // SAFETY: only reads a register.
+    unsafe { asm!("mov {}, rbp", inout(reg) frame, options(nomem, nostack, preserves_flags)) };
+    for _ in 0..FRAMES {
+        if !(floor..stack_base.saturating_sub(2 * size_of::<usize>())).contains(&frame) {
+            break;
+        }
+        let (outer, address): (usize, usize);
+        // SAFETY: both words are on the stack. Assembly may read them even if they are not initialised.
+        unsafe {
+            asm!("mov {}, [{2}]", "mov {}, [{2} + 8]", out(reg) outer, out(reg) address, in(reg) frame,
+                options(readonly, nostack, preserves_flags));
+        }
+        if !super::kernel::is_static(address) {
+            break;
+        }
+        let offset = address.wrapping_sub(hash_call_stack as fn() -> _ as usize);
+        (hash, floor, frame) = (hash.rotate_left(23) ^ offset as u64, frame + 1, outer);
+    }
+    hash
+}
+
+/// The lowest address of the current thread's stack.
+pub fn stack_floor() -> Option<usize> {
+    let (mut attributes, mut floor, mut size) =
+        (std::mem::MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once they have been made.
+    unsafe {
+        (libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0)
+            .then_some(())?;
+        let status = libc::pthread_attr_getstack(attributes.as_ptr(), &mut floor, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        (status == 0).then_some(floor as usize)
+    }
+}
+
 /// Runs `body` as the outermost frame that a backtrace shows. The debug information of those
 /// beyond, in std and libc, can take longer to read than all the rest. A panic aborts.
 pub fn as_outermost_frame(mut body: &mut dyn FnMut()) {

@@ -20,9 +20,11 @@ mod trap;
 mod words;
 
 pub use captured_output::redirect_captured_output;
-pub use code::{WeakExchange, study_code};
+pub use code::{WeakExchange, may_hide_fences, study_code};
 pub use credentials::mask_of_lender;
-pub use frames::{ReturnAddresses, as_outermost_frame, hash_call_stack, stack_position};
+pub use frames::{
+    ReturnAddresses, as_outermost_frame, hash_call_stack, hash_callers, stack_floor, stack_position,
+};
 pub use kernel::{
     OsThread, Parker, exit_with_message, is_static, keeping_errno, peek, peek_futex, read_clock,
     wait_on_word, wake_word, yield_now,

@@ -52,33 +52,63 @@ fn is_idiom(it: &Instruction<'_>) -> bool {
 }
 
 impl Symbol<'_> {
+    fn is_rust(&self) -> bool {
+        let ends_in_hash = self.name.rfind("17h").is_some_and(|at| self.name.len() >= at + 20);
+        self.name.starts_with("_R") || (self.name.starts_with("_ZN") && ends_in_hash)
+    }
+
     /// Libraries in C are left alone, since their threads often block every signal.
     fn may_be_users(&self) -> bool {
-        let ends_in_hash = self.name.rfind("17h").is_some_and(|at| self.name.len() >= at + 20);
-        let is_rust = self.name.starts_with("_R") || (self.name.starts_with("_ZN") && ends_in_hash);
         let ours = ["threadcheck_platform", "threadcheck_runtime"];
-        is_rust && !ours.iter().any(|name| self.name.contains(name))
+        self.is_rust() && !ours.iter().any(|name| self.name.contains(name))
+    }
+
+    /// Whether it belongs to threadcheck or the test harness. So does any part of std's channels that has
+    /// no hooks, since the code under test gets instances of its own.
+    fn is_machinery(&self) -> bool {
+        let parts =
+            ["threadcheck", "__tsan_", "_ZN4test", "_4test", "std..sync..mp", "3std4sync4mp"];
+        parts.iter().any(|part| self.name.contains(part))
     }
 }
 
-/// In a function that calls hooks, every atomic operation has become a call, so a locked
-/// instruction is assembly. Any other function may be precompiled, and only idioms count.
-pub(super) fn find_all(functions: &[Symbol<'_>]) -> Fences {
+/// Each function that has fences, and whether it calls hooks. If it does, every atomic operation in it
+/// has become a call, so a locked instruction is assembly. Any other may be precompiled.
+fn with_fences<'a>(
+    functions: &'a [Symbol<'a>],
+) -> impl Iterator<Item = (&'a Symbol<'a>, bool, Vec<Instruction<'a>>)> {
     let hooks = functions.iter().filter(|function| function.name.starts_with("__tsan_"));
     let hooks: HashSet<usize> = hooks.map(|hook| hook.code.as_ptr() as usize).collect();
-    let mut fences = Fences::new();
-    for function in functions.iter().filter(|function| may_have_fence(function.code)) {
+    functions.iter().filter(|function| may_have_fence(function.code)).filter_map(move |function| {
         let all = || instructions(function.code);
+        let fences = Vec::from_iter(all().flatten().filter(is_fence));
         // Where one instruction is unknown, the others may be no instructions at all.
-        if !all().flatten().any(|it| is_fence(&it)) || all().any(|it| it.is_none()) {
-            continue;
-        }
+        (!fences.is_empty() && all().all(|it| it.is_some())).then_some(())?;
         let is_hooked = all().flatten().filter_map(|it| it.callee()).any(|it| hooks.contains(&it));
-        let counts = |it: &Instruction<'_>| is_hooked || (is_idiom(it) && function.may_be_users());
-        let found = all().flatten().filter(|it| is_fence(it) && !it.is_relative_to_itself());
-        fences.extend(found.filter(counts).map(|it| (it.address(), it.bytes.to_vec())));
-    }
-    fences
+        Some((function, is_hooked, fences))
+    })
+}
+
+/// Those that can have a breakpoint. In code that may be precompiled, only idioms count.
+pub(super) fn find_all(functions: &[Symbol<'_>]) -> Fences {
+    let found = with_fences(functions).flat_map(|(function, is_hooked, fences)| {
+        let counts =
+            move |it: &Instruction<'_>| is_hooked || (is_idiom(it) && function.may_be_users());
+        fences.into_iter().filter(counts).filter(|it| !it.is_relative_to_itself())
+    });
+    found.map(|it| (it.address(), it.bytes.to_vec())).collect()
+}
+
+/// Whether the code under test may have a fence or a lock that no hook sees.
+pub(super) fn are_hidden(functions: &[Symbol<'_>]) -> bool {
+    let is_unhooked_lock = |it: &Symbol<'_>| {
+        ["pthread_spin_", "pthread_barrier_"].iter().any(|name| it.name.starts_with(name))
+    };
+    functions.iter().any(is_unhooked_lock)
+        || with_fences(functions).any(|(function, is_hooked, fences)| {
+            let is_suspect = !function.is_rust() || fences.iter().any(is_idiom);
+            is_hooked || (is_suspect && !function.is_machinery())
+        })
 }
 
 /// Sets the breakpoints for the life of the process, if the system allows it.

@@ -11,6 +11,7 @@ const FUNCTION: u8 = 2;
 pub(super) struct Symbol<'a> {
     /// Mangled.
     pub(super) name: &'a str,
+    /// Empty if the function is in a shared library.
     pub(super) code: &'a [u8],
 }
 
@@ -45,8 +46,8 @@ pub(super) unsafe fn with_functions<T>(work: impl FnOnce(&[Symbol<'_>]) -> T) ->
         let entries = read::<Elf64_Sym>(file, table.sh_offset, table.sh_size)?;
         (entries, read::<u8>(file, names.sh_offset, names.sh_size)?)
     };
-    let is_defined = |it: &&Elf64_Sym| it.st_shndx != 0 && it.st_value != 0;
-    let functions = entries.iter().filter(is_defined).filter(|it| it.st_info & 15 == FUNCTION);
+    let is_defined = |it: &Elf64_Sym| it.st_shndx != 0 && it.st_value != 0;
+    let functions = entries.iter().filter(|it| it.st_info & 15 == FUNCTION);
     let functions = Vec::from_iter(functions.filter_map(|entry| {
         let name = CStr::from_bytes_until_nul(names.get(entry.st_name as usize..)?).ok()?;
         Some((name.to_str().ok()?, entry))
@@ -57,8 +58,9 @@ pub(super) unsafe fn with_functions<T>(work: impl FnOnce(&[Symbol<'_>]) -> T) ->
     let origin = (threadcheck_shadows as *const u8).wrapping_sub(known.st_value as usize);
     Some(work(&Vec::from_iter(functions.iter().map(|&(name, entry)| {
         let start = origin.wrapping_add(entry.st_value as usize);
+        let size = if is_defined(entry) { entry.st_size as usize } else { 0 };
         // SAFETY: the file holds the hooks, so it is the running program, whose code is mapped for
         // good. By the caller's promise, it does not change meanwhile.
-        Symbol { name, code: unsafe { std::slice::from_raw_parts(start, entry.st_size as usize) } }
+        Symbol { name, code: unsafe { std::slice::from_raw_parts(start, size) } }
     }))))
 }
