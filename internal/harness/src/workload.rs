@@ -182,6 +182,17 @@ impl Runnable for ReadyScenario<'_> {
         })
     }
 
+    fn judge_wake_ups(&mut self, runtime: &mut Runtime) -> Result<Judgement, Mistake> {
+        let judgement = self.judge(runtime)?;
+        let is_lost = match (self.culprit, &mut self.judge) {
+            (Some((FailureKind::LostWakeUp, call)), Some(judge)) => {
+                judge.explains_all_but(call, &self.executor.history, runtime)?
+            }
+            _ => false,
+        };
+        Ok(if is_lost { judgement } else { Judgement::Passed })
+    }
+
     fn explain(
         &mut self,
         runtime: &mut Runtime,

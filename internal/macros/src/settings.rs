@@ -14,7 +14,7 @@ const SWITCH: &str = "`true` or `false`";
 type Conversion = fn(&Lit) -> Option<TokenStream>;
 
 /// Each has the name of its method, and says what it takes.
-const SETTINGS: [(&str, &str, Conversion); 12] = [
+const SETTINGS: [(&str, &str, Conversion); 13] = [
     ("time", POSITIVE_TIME, positive_time),
     ("timeout", POSITIVE_TIME, positive_time),
     ("shrink_time", TIME, |value| duration(value).map(duration_code)),
@@ -35,6 +35,7 @@ const SETTINGS: [(&str, &str, Conversion); 12] = [
     ("reorder_tasks", SWITCH, switch),
     ("fresh_process", SWITCH, switch),
     ("allow_caught_panics", SWITCH, switch),
+    ("keep_going", SWITCH, switch),
     ("ignore_races_at", r#"a place such as "src/lib.rs:12""#, string),
     ("replay", "a token in quotes", string),
 ];
@@ -56,9 +57,10 @@ pub(crate) fn to_calls(settings: TokenStream) -> Result<TokenStream> {
         let value = setting.value().and_then(|it| it.parse::<Lit>());
         let value = value.map_err(|error| bad_value(error.span()))?;
         let argument = convert(&value).ok_or_else(|| bad_value(value.span()))?;
-        // The public method of this name can only turn the setting on.
-        let method = if name == "allow_caught_panics" { "set_allow_caught_panics" } else { name };
-        let method = Ident::new(method, Span::call_site());
+        // The public methods of these names can only turn the setting on.
+        let prefix =
+            if ["allow_caught_panics", "keep_going"].contains(&name) { "set_" } else { "" };
+        let method = Ident::new(&format!("{prefix}{name}"), Span::call_site());
         calls.extend(quote!(.#method(#argument)));
         Ok(())
     });
@@ -124,6 +126,7 @@ mod tests {
             ("seed = 0x2a, schedules = 1_000,", ".seed(42u64).schedules(1000u64)"),
             (r#"timeouts = "idle""#, ".timeouts(::threadcheck::Timeouts::WhenIdle)"),
             (r#"memory = "weak""#, ".memory(::threadcheck::Memory::Weak)"),
+            ("keep_going = true", ".set_keep_going(true)"),
             ("allow_caught_panics = false", ".set_allow_caught_panics(false)"),
             (
                 r#"ignore_races_at = "a", ignore_races_at = "b""#,

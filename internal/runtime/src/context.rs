@@ -7,6 +7,7 @@ use crate::quarantine::FreedFilter;
 use crate::source::{StackId, Stacks};
 use crate::state::RunState;
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use threadcheck_scheduler::{
@@ -82,6 +83,8 @@ pub(crate) struct Locals {
     pub(crate) commit: Cell<(u32, u8)>,
     /// An address near the top of the thread's stack.
     pub(crate) stack_base: Cell<usize>,
+    /// Its lowest address, in an instrumented build.
+    pub(crate) stack_floor: Cell<Option<usize>>,
     /// Stack below this address is taken to be private: it is younger than any spawn.
     pub(crate) private_below: Cell<usize>,
     /// The address of its last plain write to other memory.
@@ -155,6 +158,32 @@ impl ThreadContext {
     #[inline(always)]
     pub(crate) fn is_private(&self, address: usize) -> bool {
         (threadcheck_platform::stack_position()..self.own.private_below.get()).contains(&address)
+    }
+
+    /// The part of its stack that has no frame, unless it is on another stack, such as a coroutine's.
+    #[inline(always)]
+    pub(crate) fn unused_stack(&self) -> Option<Range<usize>> {
+        let floor = self.own.stack_floor.get().filter(|_| threadcheck_platform::IS_INSTRUMENTED)?;
+        let position = threadcheck_platform::stack_position();
+        (floor..=self.own.stack_base.get()).contains(&position).then_some(floor..position)
+    }
+
+    /// Hands the turn on, and waits until the thread is woken.
+    ///
+    /// # Safety
+    /// `next` must be waiting for the turn.
+    #[inline(always)]
+    pub(crate) unsafe fn suspend<'a>(
+        &'a self,
+        mut state: Locked<'a, RunState>,
+        next: Option<ThreadId>,
+    ) -> Locked<'a, RunState> {
+        let unused = self.unused_stack();
+        unused.iter().for_each(|it| state.dead_frames.set(it.start, it.end));
+        // SAFETY: see `new`, and the caller's promise.
+        let mut state = unsafe { carrier::suspend(&self.fiber, state, next) };
+        unused.iter().for_each(|it| state.dead_frames.set(it.start, it.start));
+        state
     }
 
     pub(crate) fn enter_call(&self, label: u32) {
@@ -250,8 +279,8 @@ impl Turn<'_> {
             return Some(Self { me, state });
         }
         state.threads.running = next;
-        // SAFETY: see `ThreadContext::new`. The scheduler knows only of threads that wait for the turn.
-        me.await_turn(unsafe { carrier::suspend(&me.fiber, state, Some(next)) })
+        // SAFETY: the scheduler knows only of threads that wait for the turn.
+        me.await_turn(unsafe { me.suspend(state, Some(next)) })
     }
 
     /// Asks the scheduler who runs after a point.
@@ -353,6 +382,14 @@ impl Turn<'_> {
             && let Some(block) = self.state.quarantine.holding(address)
         {
             self.report_misuse(Finding::UseAfterFree, address, block);
+        }
+    }
+
+    /// Reports a use after free, if the last event used this address and it is in a frame that has returned.
+    #[inline(always)]
+    pub(crate) fn check_stacks(&mut self, address: usize) {
+        if self.state.dead_frames.contains(address) && self.state.finding.is_none() {
+            self.report_misuse(Finding::UseAfterReturn, address, ByteRange { address, size: 0 });
         }
     }
 

@@ -15,6 +15,7 @@ mod carrier;
 mod clock;
 mod context;
 mod control;
+mod dead_frames;
 mod exemptions;
 mod experience;
 mod futexes;
@@ -57,10 +58,10 @@ pub use source::{Frame, StackId, is_downloaded};
 pub use tasks::unhooked_runtimes;
 pub use threadcheck_platform::{
     CATCHES_CALLS, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,
-    intercept_next_thread, linked_probe,
+    intercept_next_thread, linked_probe, may_hide_fences,
 };
 pub use threadcheck_scheduler::{
-    Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, Lessons, MAX_THREADS, Pick,
-    Place, RandomStrategy, Reach, Resource, Rng, Schedule, ScheduleDecision, Table, ThreadId,
-    ThreadSet, Variation, blend,
+    Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, Goal, Lessons, MAX_THREADS,
+    Pick, Place, ProgramConflicts, Quotas, RandomStrategy, Reach, Resource, Rng, Schedule,
+    ScheduleDecision, Site, Table, ThreadId, ThreadSet, Variation, blend,
 };

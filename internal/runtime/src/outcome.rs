@@ -43,12 +43,21 @@ pub struct Outcome {
     /// Pairs of labels: a call that happens before one on another thread, in the same phase. A
     /// thread's earlier calls are left out. It is filled unless memory is sequential.
     pub precedence: Vec<(u32, u32)>,
+    /// Whether an atomic operation could have missed a newer store.
+    pub had_stale_choice: bool,
     /// The label of a call that reached new code.
     pub discoverer: Option<u32>,
     /// What the threads printed, if the test's output is captured.
     pub printed: Vec<u8>,
     /// Every step, if the plan asked for them. Those of a very long execution are thinned out.
     pub steps: Vec<RecordedStep>,
+}
+
+impl Outcome {
+    /// Whether it needed a stale value, although the test did not ask for weak memory.
+    pub fn is_stale_unasked(&self) -> bool {
+        self.stale && self.schedule.variation.tries_weak_memory
+    }
 }
 
 /// Who took part in an execution.
@@ -72,6 +81,8 @@ pub struct Participants {
     pub has_left_blocked: bool,
     /// Whether several did, and all that were left waited for locks.
     pub has_left_deadlock: bool,
+    /// Whether there was a data race, in an execution that only tries weak memory and so reports none.
+    pub has_raced: bool,
 }
 
 /// What the schedule made happen, as a setting allowed it to.
@@ -118,6 +129,8 @@ pub struct PointCounts {
 pub enum Finding {
     /// A freed block was read or written.
     UseAfterFree(HeapMisuse),
+    /// A frame of another thread's stack was read or written after it had returned.
+    UseAfterReturn(HeapMisuse),
     /// A freed block was freed or resized.
     DoubleFree(HeapMisuse),
     /// Two accesses conflict, and neither happens before the other.

@@ -39,8 +39,12 @@ pub struct Plan<'a> {
     pub allocation_rate: Option<f64>,
     /// Whether all the random executions of this runtime are of one program.
     pub is_one_program: bool,
+    /// Tells the programs apart, if the search has many.
+    pub program: Option<u64>,
     /// What is checked and modelled below the level of results.
     pub memory: Memory,
+    /// Whether a random execution has weak memory all the same, as far as that cannot harm a correct program.
+    pub tries_weak_memory: bool,
     /// The real time that one phase may take.
     pub timeout: Duration,
     /// When a wait may time out.
@@ -74,7 +78,9 @@ impl Default for Plan<'_> {
             seed: 0,
             allocation_rate: None,
             is_one_program: true,
+            program: None,
             memory: Memory::Sequential,
+            tries_weak_memory: false,
             timeout: Duration::from_secs(10),
             timeouts: Timeouts::Anytime,
             clock_origin: None,

@@ -2,6 +2,7 @@
 
 use crate::carrier::Carriers;
 use crate::clock::VirtualClock;
+use crate::dead_frames::DeadFrames;
 use crate::exemptions::Exemptions;
 use crate::futexes::Futexes;
 use crate::handles::Handles;
@@ -65,6 +66,7 @@ pub(crate) struct RunState {
     pub(crate) clock: VirtualClock,
     pub(crate) hurry: Hurry,
     pub(crate) quarantine: Quarantine,
+    pub(crate) dead_frames: DeadFrames,
     pub(crate) model: MemoryModel,
     pub(crate) exemptions: Exemptions,
     pub(crate) recorder: StepRecorder,
@@ -117,6 +119,7 @@ impl Default for RunState {
             hurry: Hurry::default(),
             clock: VirtualClock::new(),
             quarantine: Quarantine::default(),
+            dead_frames: DeadFrames::default(),
             model: MemoryModel::default(),
             exemptions: Exemptions::default(),
             recorder: StepRecorder::default(),
@@ -142,6 +145,7 @@ impl RunState {
             (self.scheduler.threads, self.outside_help) = (old.threads, OutsideHelp::default());
         }
         self.objects.begin_search();
+        self.dead_frames.tidy();
     }
 
     pub(crate) fn begin_execution(&mut self, plan: &Plan<'_>) {
@@ -153,9 +157,16 @@ impl RunState {
         match plan.policy {
             Policy::Random(strategy) => {
                 let times_out_early = self.outside_help.is_ruled_out();
-                let Plan { allocation_rate, is_one_program, .. } = *plan;
-                let sampling =
-                    Sampling { strategy, allocation_rate, times_out_early, is_one_program };
+                let Plan { allocation_rate, is_one_program, program, tries_weak_memory, .. } =
+                    *plan;
+                let sampling = Sampling {
+                    strategy,
+                    allocation_rate,
+                    times_out_early,
+                    adapts: is_one_program,
+                    program,
+                    tries_weak_memory,
+                };
                 self.scheduler.begin_random(sampling, plan.seed);
             }
             Policy::Replay(schedule) => self.scheduler.begin_replay(schedule, plan.seed),
@@ -174,7 +185,12 @@ impl RunState {
         self.panics.clear();
         (self.threads.spawns, self.carried_over, self.hurry.has_leapt) = (0, 0, false);
         (self.participants, self.pooled) = Default::default();
-        self.model.begin(if self.is_parallel { Memory::Sequential } else { plan.memory });
+        let is_tentative = self.scheduler.schedule.variation.tries_weak_memory;
+        if is_tentative {
+            self.plan.memory = Memory::Weak;
+        }
+        let memory = if self.is_parallel { Memory::Sequential } else { self.plan.memory };
+        self.model.begin(memory, is_tentative);
         self.recorder = StepRecorder::default();
         (self.heartbeat.has_timed_out, self.heartbeat.is_in_own_system_call) = (false, false);
         (self.is_draining, self.points, self.finding) = (false, PointCounts::default(), None);
@@ -442,6 +458,10 @@ impl RunState {
         if (may_be_exempt && self.exemptions.suspect(sites)) || self.finding.is_some() {
             return;
         }
+        if self.model.is_tentative {
+            self.participants.has_raced = true;
+            return;
+        }
         let [first, second] = accesses.map(|access| RacingAccess {
             thread: access.accessor.thread,
             label: access.accessor.label,
@@ -468,6 +488,7 @@ impl RunState {
             had_choice: self.participants.had_choice || self.tasks.had_choice || others > 0,
             has_outgrown_model: self.plan.memory != Memory::Sequential
                 && !self.is_parallel
+                && !self.model.is_tentative
                 && !self.model.is_on(),
             ..self.participants
         };

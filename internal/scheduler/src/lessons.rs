@@ -1,5 +1,7 @@
 //! What random executions have taught a scheduler, as plain data that another one can take over.
 
+use crate::ProgramConflicts;
+
 /// It is needed where each execution has a process, and so a scheduler, of its own.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lessons {
@@ -17,6 +19,8 @@ pub struct Lessons {
     pub racy_sites: Vec<u64>,
     /// The sites that take locks.
     pub lock_sites: Vec<u64>,
+    /// The conflicts that strategies aim at.
+    pub conflicts: ProgramConflicts,
     /// How many random executions there have been.
     pub executions: u64,
     /// The most repeats that were not a loop without end.

@@ -9,6 +9,7 @@
 //! written down in a [`Schedule`] that can be replayed.
 #![forbid(unsafe_code)]
 
+mod conflicts;
 mod event;
 mod exhaustive;
 mod fingerprint;
@@ -24,6 +25,7 @@ mod thread_id;
 mod thread_set;
 mod threads;
 
+pub use conflicts::{Conflicts, Goal, ProgramConflicts, Quotas};
 pub use event::{Action, AtomicOperation, ByteRange, Event, Point, PointKind, Resource, Site};
 pub use exhaustive::{Caveats, Completeness, Exhaustive, Probes, Reach};
 pub use hash::{Table, blend};

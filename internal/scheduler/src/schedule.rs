@@ -26,6 +26,8 @@ pub struct Variation {
     pub sees_panic_count: bool,
     /// Whether the clock stands still for threads that keep busy, until they surely will not stop.
     pub waits_for_work: bool,
+    /// Whether memory is weak although the test has no such setting.
+    pub tries_weak_memory: bool,
 }
 
 impl Default for Variation {
@@ -35,6 +37,7 @@ impl Default for Variation {
             spin_limit: 4,
             sees_panic_count: false,
             waits_for_work: false,
+            tries_weak_memory: false,
         }
     }
 }

@@ -105,7 +105,8 @@ impl Scheduler {
     /// Starts an execution whose picks follow from the seed, and from what earlier ones showed.
     pub fn begin_random(&mut self, sampling: Sampling, seed: u64) {
         self.rng = Rng::seed_from_u64(seed);
-        let variation = Variation::sample(&mut self.rng);
+        let Sampling { tries_weak_memory, .. } = sampling;
+        let variation = Variation { tries_weak_memory, ..Variation::sample(&mut self.rng) };
         self.sampler.configure(sampling, variation);
         self.begin(Mode::Random, variation, seed);
     }
@@ -151,6 +152,9 @@ impl Scheduler {
     pub fn end(&mut self, ending: Ending) {
         if ending == Ending::Blocked && (self.threads.enabled() | self.threads.timed()).is_empty() {
             self.progress.note_end();
+        }
+        if self.mode == Mode::Random {
+            self.sampler.conflicts.end(&mut self.rng);
         }
         with_current!(self, end(ending, self.fingerprint.of_conflicts()));
         self.mode = Mode::Serial;

@@ -48,6 +48,11 @@ impl<T: Default> PerThread<T> {
         self.values.resize_with(thread.index() + 1, T::default);
     }
 
+    /// Gives every thread the default again.
+    pub(crate) fn reset(&mut self) {
+        self.values.fill_with(T::default);
+    }
+
     /// Gives one thread's value to another, and leaves it the default.
     pub fn transfer(&mut self, from: ThreadId, to: ThreadId) {
         self[to] = std::mem::take(&mut self[from]);

@@ -65,6 +65,13 @@ impl Exploration {
         self
     }
 
+    /// For the attribute, whose settings all have a value.
+    #[doc(hidden)]
+    pub fn set_keep_going(mut self, keep_going: bool) -> Self {
+        self.settings().keep_going = keep_going;
+        self
+    }
+
     fn settings(&mut self) -> &mut Settings {
         &mut self.0.as_mut().expect("only the last method takes the setup").settings
     }

@@ -13,3 +13,15 @@ pub(crate) struct SearchContext<'a> {
     pub settings: &'a Settings,
     pub capabilities: Capabilities,
 }
+
+impl SearchContext<'_> {
+    /// Whether this build could have weak memory, and the test has not said whether it should.
+    pub(crate) fn has_unset_memory(&self) -> bool {
+        self.settings.memory.is_none() && self.capabilities.atomics && self.capabilities.allocations
+    }
+
+    /// Whether some executions may try it. That takes a look at the program's code, the first time.
+    pub(crate) fn may_try_weak_memory(&self) -> bool {
+        self.has_unset_memory() && !threadcheck_runtime::may_hide_fences()
+    }
+}

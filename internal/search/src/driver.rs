@@ -3,6 +3,7 @@
 
 use crate::case::Case;
 use crate::context::SearchContext;
+use crate::findings::Findings;
 use crate::fresh::FreshRunner;
 use crate::isolation::{IsolatedRunner, worker};
 use crate::report::{Failure, Report, Totals};
@@ -37,7 +38,7 @@ pub struct Setup {
 #[track_caller]
 pub fn check(setup: Setup) {
     if let Err(failure) = run(setup) {
-        panic!("\n{}", failure.record.report(Colour::detect(&std::io::stderr())));
+        panic!("\n{}", failure.report(Colour::detect(&std::io::stderr())));
     }
 }
 
@@ -104,8 +105,9 @@ pub(crate) fn drive(
     let can_repeat = test.outline.only_case.is_none() || settings.fresh_process;
     let remembers = is_open && can_repeat && !worker::is_within_worker();
     let regressions = remembers.then(|| Regressions::of(test, id)).flatten();
-    let result =
-        Driver { test, id, is_isolated, regressions, soak_log }.conclude(&mut runner, token);
+    let findings = Findings::new(settings.keep_going);
+    let driver = Driver { test, id, is_isolated, regressions, soak_log, findings };
+    let result = driver.conclude(&mut runner, token);
     drop(runner);
     if interrupt::has_come() {
         announce_interruption(&result, settings.seed());
@@ -155,10 +157,11 @@ struct Driver<'a> {
     is_isolated: bool,
     regressions: Option<Regressions<'a>>,
     soak_log: &'a SoakLog,
+    findings: Findings,
 }
 
 impl Driver<'_> {
-    fn conclude(self, runner: &mut dyn Runner, token: Option<(Token, Case)>) -> SearchResult {
+    fn conclude(mut self, runner: &mut dyn Runner, token: Option<(Token, Case)>) -> SearchResult {
         tracing::debug!(seed = self.test.settings.seed, replaying = token.is_some(), "searching");
         if let Some(token) = token {
             let recording = token.0.recording.clone();
@@ -177,38 +180,39 @@ impl Driver<'_> {
             }
             return Ok(Ok(totals.into_report(self.test)?));
         }
-        if let Some(failure) = self.failing_regression(runner)? {
-            return Ok(Err(failure));
-        }
+        self.run_regressions(runner)?;
         let mut search = Search::new(self.test, runner, self.soak_log);
-        while let Some(found) = search.next_failure()? {
+        while !self.findings.are_complete() {
+            let found = match search.next_failure() {
+                Ok(Some(found)) => found,
+                // What has been found is worth more than the mistake.
+                Err(mistake) if self.findings.is_empty() => return Err(mistake),
+                Ok(None) | Err(_) => break,
+            };
             let is_worth_shrinking =
                 found.fault.is_proved || search.totals.suspected <= MAX_SUSPICIONS_SHRUNK;
             if self.test.goal != Goal::CountFailures && is_worth_shrinking {
                 let started = Instant::now();
-                match self.shrink_and_report(search.runner, found, &search.totals, None)? {
-                    Some(failure) => return Ok(Err(failure)),
-                    None => search.extend_by(started.elapsed()),
-                }
+                self.add_finding(search.runner, found, &search.totals, None)?;
+                search.extend_by(started.elapsed());
             }
+        }
+        if let Some(failure) = self.findings.into_failure() {
+            return Ok(Err(failure));
         }
         self.soak_log.count(&search.totals);
         Ok(Ok(search.finish().into_report(self.test)?))
     }
 
-    fn failing_regression(&self, runner: &mut dyn Runner) -> Result<Option<Failure>, Mistake> {
+    fn run_regressions(&mut self, runner: &mut dyn Runner) -> Result<(), Mistake> {
         let regressions = self.regressions.as_ref().filter(|_| !self.soak_log.is_later_round());
         for regression in regressions.map_or_else(Vec::new, Regressions::load) {
             match replay(self.test, runner, regression.failure.clone(), true) {
                 Ok((totals, found)) => {
-                    let file = Some(regression.file.clone());
-                    if let Some(found) = found
-                        && let Some(failure) =
-                            self.shrink_and_report(runner, found, &totals, file)?
-                    {
-                        return Ok(Some(failure));
+                    if let Some(found) = found {
+                        self.add_finding(runner, found, &totals, Some(regression.file.clone()))?;
                     }
-                    if interrupt::has_come() {
+                    if interrupt::has_come() || self.findings.are_complete() {
                         break;
                     } else if totals.tally.undecided > 0 {
                         regression.warn_of_skipping("its history is too large to judge");
@@ -217,12 +221,28 @@ impl Driver<'_> {
                 Err(Mistake(reason)) => regression.warn_of_skipping(reason),
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// `None` if the failure cannot be proved. `file` is the regression file that it came from.
+    fn add_finding(
+        &mut self,
+        runner: &mut dyn Runner,
+        found: Counterexample,
+        totals: &Totals,
+        file: Option<PathBuf>,
+    ) -> Result<(), Mistake> {
+        if self.findings.may_lack(&found)
+            && let Some(failure) = self.shrink_and_report(runner, found, totals, file)?
+        {
+            self.findings.add(failure);
+        }
+        Ok(())
+    }
+
+    /// `None` if the failure cannot be proved, or its sort is known. `file` is the regression file that it
+    /// came from.
     fn shrink_and_report(
-        &self,
+        &mut self,
         runner: &mut dyn Runner,
         found: Counterexample,
         totals: &Totals,
@@ -239,16 +259,16 @@ impl Driver<'_> {
             false if test.outline.only_case.is_none() => Scope::Case(&shrink_case),
             _ => Scope::Schedule,
         };
-        let found = match shrink(test.settings, runner, found.clone(), scope) {
+        let shrunk = match shrink(test.settings, runner, found.clone(), scope) {
             // A specification that was cut short looks like one that hangs.
-            Err(_) if interrupt::has_come() => found,
+            Err(_) if interrupt::has_come() => found.clone(),
             shrunk => shrunk?,
         };
-        if !found.fault.is_proved {
+        if !shrunk.fault.is_proved || !self.findings.is_new(&found, &shrunk) {
             return Ok(None);
         }
-        tracing::debug!(calls = found.case.calls, "reporting");
-        let mut failure = Failure::new(test, found, totals, original_calls, self.is_isolated)?;
+        tracing::debug!(calls = shrunk.case.calls, "reporting");
+        let mut failure = Failure::new(test, shrunk, totals, original_calls, self.is_isolated)?;
         // A soak keeps the files of one failure of each sort.
         if !worker::is_within_worker() && !self.soak_log.knows(&failure) {
             let is_excused = failure.needs_reordering
@@ -260,7 +280,7 @@ impl Driver<'_> {
             event_log::save(
                 &mut failure.record,
                 self.id.path(test.outline.origin.place),
-                self.soak_log.is_soaking(),
+                self.soak_log.is_soaking() || !self.findings.is_empty(),
             );
         }
         self.soak_log.failure(&failure);
@@ -276,7 +296,7 @@ fn announce_interruption(result: &SearchResult, seed: u64) {
             )
         }
         Ok(Err(failure)) => {
-            let report = failure.record.report(Colour::detect(&std::io::stderr()));
+            let report = failure.report(Colour::detect(&std::io::stderr()));
             format!("the smallest failure so far is this\n{report}")
         }
         // A specification that was cut short looks like one that hangs.

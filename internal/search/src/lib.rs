@@ -16,6 +16,7 @@ mod context;
 mod driver;
 mod evidence;
 mod execution;
+mod findings;
 mod fresh;
 pub mod hash;
 mod isolation;

@@ -9,8 +9,7 @@ use crate::settings::{Method, Settings};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 use threadcheck_runtime::{
-    ClockOrigin, Completeness, Experience, Participants, Patience, PointCounts, RandomStrategy,
-    Schedule,
+    ClockOrigin, Completeness, Experience, Outcome, Patience, PointCounts, RandomStrategy, Schedule,
 };
 use threadcheck_trace::Record;
 
@@ -67,6 +66,8 @@ pub struct Trial {
     pub(crate) wanted: Option<FailureKind>,
     /// See [`Plan::waits_for_work`](threadcheck_runtime::Plan::waits_for_work).
     pub(crate) waits_for_work: bool,
+    /// See [`Plan::tries_weak_memory`](threadcheck_runtime::Plan::tries_weak_memory).
+    pub(crate) tries_weak_memory: bool,
     /// For a fresh process: what its clocks start at, and what earlier ones have learnt.
     pub(crate) clock_origin: Option<ClockOrigin>,
     pub(crate) experience: Option<Experience>,
@@ -89,6 +90,7 @@ impl Trial {
             detail: Detail::History,
             wanted: None,
             waits_for_work: false,
+            tries_weak_memory: false,
             clock_origin: None,
             experience: None,
         }
@@ -103,7 +105,17 @@ impl Trial {
     pub(crate) fn repeating(&self, fault: &Fault) -> Self {
         let &Fault { method, seed, clock_origin, .. } = fault;
         let (schedule, wanted) = (fault.schedule.clone(), Some(fault.kind));
-        Self { method, seed, clock_origin, schedule, wanted, executions: 1, ..self.clone() }
+        let tries_weak_memory = schedule.as_ref().is_some_and(|it| it.variation.tries_weak_memory);
+        Self {
+            method,
+            seed,
+            clock_origin,
+            schedule,
+            wanted,
+            tries_weak_memory,
+            executions: 1,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn wants(&self, kind: FailureKind) -> bool {
@@ -183,7 +195,7 @@ pub(crate) struct Census {
     /// The most in one execution.
     pub threads: u32,
     pub tasks: u32,
-    /// These count the executions of which [`Participants`] says so.
+    /// These count the executions of which [`Outcome::participants`] says so.
     pub with_choice: u64,
     pub with_outside_thread: u64,
     pub with_outside_peer: u64,
@@ -191,6 +203,10 @@ pub(crate) struct Census {
     pub with_outgrown_model: u64,
     pub with_left_blocked: u64,
     pub with_left_deadlock: u64,
+    pub with_race: u64,
+    /// The executions that tried weak memory unasked, and those of them in which that could matter.
+    pub tried_weak_memory: u64,
+    pub with_stale_choice: u64,
     /// The failures in a fresh process that did not come again under the same schedule.
     pub unrepeated_failures: u64,
     /// Those are counted here instead if other tests ran beside them, and may be to blame.
@@ -199,7 +215,8 @@ pub(crate) struct Census {
 
 impl Census {
     /// That of one execution, which raises the count of distinct ones by so much.
-    pub(crate) fn of(it: &Participants, distinct: u64) -> Self {
+    pub(crate) fn of(outcome: &Outcome, distinct: u64) -> Self {
+        let it = &outcome.participants;
         Self {
             executions: 1,
             distinct,
@@ -212,6 +229,9 @@ impl Census {
             with_outgrown_model: it.has_outgrown_model.into(),
             with_left_blocked: it.has_left_blocked.into(),
             with_left_deadlock: it.has_left_deadlock.into(),
+            with_race: it.has_raced.into(),
+            tried_weak_memory: outcome.schedule.variation.tries_weak_memory.into(),
+            with_stale_choice: outcome.had_stale_choice.into(),
             ..Self::default()
         }
     }
@@ -236,6 +256,9 @@ impl Census {
         self.with_outgrown_model += other.with_outgrown_model;
         self.with_left_blocked += other.with_left_blocked;
         self.with_left_deadlock += other.with_left_deadlock;
+        self.with_race += other.with_race;
+        self.tried_weak_memory += other.tried_weak_memory;
+        self.with_stale_choice += other.with_stale_choice;
     }
 }
 

@@ -97,6 +97,11 @@ pub trait Runnable {
         Ok(Judgement::Passed)
     }
 
+    /// Judges only whether the last execution has lost a wake-up, whatever else may be odd about it.
+    fn judge_wake_ups(&mut self, _runtime: &mut Runtime) -> Result<Judgement, Mistake> {
+        Ok(Judgement::Passed)
+    }
+
     /// Adds what it knows of the last execution, which failed, to the record.
     fn explain(
         &mut self,

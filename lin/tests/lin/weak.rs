@@ -73,3 +73,25 @@ fn weaker_consistency_still_rejects_an_impossible_result() {
         assert_eq!(shards().consistency(consistency).expect_failure().operations(), 2);
     }
 }
+
+/// The model would miss this fence without a breakpoint, and then take Dekker's protocol for broken.
+#[test]
+#[cfg(all(threadcheck, target_arch = "x86_64"))]
+fn weak_memory_is_not_tried_unasked_beside_a_fence_in_assembly() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    let body = || {
+        let flags = [false; 2].map(AtomicBool::new);
+        let is_alone = |me: usize| {
+            flags[me].store(true, Relaxed);
+            // SAFETY: it touches nothing.
+            unsafe { std::arch::asm!("mfence") };
+            !flags[1 - me].load(Relaxed)
+        };
+        std::thread::scope(|scope| {
+            let (other, mine) = (scope.spawn(|| is_alone(0)), is_alone(1));
+            assert!(!(other.join().unwrap() && mine));
+        });
+    };
+    let report = threadcheck_lin::explore(body).seed(1).schedules(1_000).run().unwrap();
+    assert!(!report.to_string().contains("weak in"), "{report}");
+}

@@ -24,6 +24,13 @@ pub struct ScenarioSettings {
     pub panics_as_results: bool,
 }
 
+impl ScenarioSettings {
+    /// Whether the test leaves it to us how many calls each thread makes.
+    pub(crate) fn leaves_thread_lengths(&self) -> bool {
+        self.ops_per_thread.or(self.parallel_calls).is_none()
+    }
+}
+
 /// The builder methods for those.
 #[doc(hidden)]
 #[macro_export]

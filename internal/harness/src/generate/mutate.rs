@@ -1,18 +1,21 @@
 //! Going back to calls that reached new code.
 //!
 //! Rare code, such as a resize, is usually first reached in a long prefix, where nothing can race
-//! with it. A mutant makes the same calls up to there, and then forks. It is only a set of suggestions
-//! to the generator, so it obeys the same rules as any scenario.
+//! with it. One kind of mutant makes the same calls up to there, and then forks. Another keeps the prefix and
+//! that call's thread, and varies the rest. Each is only a set of suggestions to the generator, so it obeys
+//! the same rules as any scenario.
 
-use super::shape::Shape;
+use super::shape::{Segment, Shape, Suggestion};
 use crate::definition::Definition;
-use crate::scenario::{Label, ScenarioData};
+use crate::scenario::{Label, ScenarioCall, ScenarioData, Section};
 use rand::RngExt;
 use threadcheck_runtime::Rng;
 
 const MAX_DISCOVERIES: usize = 256;
 /// The longest prefix of a mutant, unless the test sets another.
-const MAX_PREFIX: usize = 200;
+const MAX_PREFIX: usize = 300;
+/// One so long may have filled the structure.
+const LONG_PREFIX: usize = 16;
 
 /// A call that did something new, in its scenario.
 struct Discovery {
@@ -50,11 +53,45 @@ impl Corpus {
             return;
         };
         discovery.mutants += 1;
+        let is_free = test.settings.leaves_thread_lengths();
+        let is_parallel = discovery.scenario.calls[discovery.call].section == Section::Parallel;
+        if is_free && is_parallel && rng.random() {
+            return discovery.vary_others(shape, rng);
+        }
         discovery.fork_at_call(test, shape, rng);
+        if is_free && shape.prefix.calls >= LONG_PREFIX && rng.random() {
+            shape.drain(true, test, rng);
+        }
     }
 }
 
 impl Discovery {
+    /// This call's thread goes on differently after it, and each other thread may be new.
+    fn vary_others(&self, shape: &mut Shape, rng: &mut Rng) {
+        let (ScenarioData { roles, calls, .. }, discovery) =
+            (&self.scenario, &self.scenario.calls[self.call]);
+        let keep = |calls: Vec<&ScenarioCall>, more: usize, favoured: &[bool]| Segment {
+            calls: calls.len() + more,
+            favoured: vec![true; favoured.len()],
+            suggestions: calls.into_iter().map(Suggestion::from).collect(),
+        };
+        let favoured = shape.prefix.favoured.clone();
+        let prefix = calls.iter().filter(|it| it.section == Section::Prefix);
+        shape.prefix = keep(prefix.collect(), 0, &favoured);
+        let threads = (0..roles.len()).map(|thread| {
+            let own = self.scenario.parallel().filter(|it| it.thread == thread);
+            match thread == discovery.thread {
+                true => {
+                    let own = own.filter(|it| it.id <= discovery.id).collect();
+                    keep(own, rng.random_range(0..=3), &favoured)
+                }
+                false if rng.random() => keep(own.collect(), 0, &favoured),
+                false => keep(Vec::new(), rng.random_range(1..=2), &favoured),
+            }
+        });
+        (shape.threads, shape.roles) = (threads.collect(), roles.clone());
+    }
+
     /// The calls before this one become the prefix, and this one starts a thread.
     fn fork_at_call(&self, test: &Definition, shape: &mut Shape, rng: &mut Rng) {
         let (calls, discovery) = (&self.scenario.calls, &self.scenario.calls[self.call]);
@@ -63,14 +100,14 @@ impl Discovery {
         let (before, suggestions) = calls[..=self.call].split_at(self.call - moved);
         let limits = test.settings.prefix.unwrap_or((0..=MAX_PREFIX).into());
         shape.prefix.calls = before.len().clamp(limits.least, limits.most);
-        shape.prefix.suggestions = before.to_vec();
+        shape.prefix.suggestions = before.iter().map(Suggestion::from).collect();
 
         let role = self.scenario.roles[discovery.thread];
         let thread = shape.roles.iter().position(|&it| it == role).unwrap_or(0);
         let segment = &mut shape.threads[thread];
-        if test.settings.ops_per_thread.is_none() && test.settings.parallel_calls.is_none() {
+        if test.settings.leaves_thread_lengths() {
             segment.calls = segment.calls.max(suggestions.len());
         }
-        segment.suggestions = suggestions.to_vec();
+        segment.suggestions = suggestions.iter().map(Suggestion::from).collect();
     }
 }

@@ -50,7 +50,7 @@ impl Generator<'_> {
             for attempt in 0..ATTEMPTS {
                 let favoured = (attempt < FAVOURED_ATTEMPTS).then_some(&segment.favoured[..]);
                 let (operation, seed) = match segment.suggestions.get(place) {
-                    Some(call) if attempt == 0 => (Some(call.operation), Some(call.argument.seed)),
+                    Some(it) if attempt == 0 => (Some(it.operation), it.seed),
                     _ => (self.draw_operation(thread, favoured), None),
                 };
                 if let Some(call) =

@@ -1,5 +1,5 @@
-//! The random scenarios of one search: fresh ones, mutants of those that reached new code, and now and
-//! then a large one.
+//! The random scenarios of one search: fresh ones, mutants of those that reached new code, some that first fill
+//! the structure, and now and then a large one.
 //!
 //! A large scenario has five threads of five calls. A bug that needs five preemptions has so many more
 //! chances there that it shows far sooner. But it costs as much as dozens of others to judge, and its
@@ -10,7 +10,7 @@ use super::random::generate;
 use super::shape::{self, Sizing};
 use crate::definition::Definition;
 use crate::scenario::ScenarioData;
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use std::time::Instant;
 use threadcheck_runtime::Rng;
 use threadcheck_search::hash::mix;
@@ -21,6 +21,9 @@ const MAX_EMPTY_SCENARIOS: u64 = 1_000;
 /// At first everything is new, and small fresh scenarios are the best use of time.
 const FIRST_MUTANT: u64 = 48;
 const MUTANT_PERIOD: u64 = 3;
+/// A fill costs as much as a dozen small scenarios. It never coincides with a mutant.
+const FIRST_FILL: u64 = 100;
+const FILL_PERIOD: u64 = 12;
 const LARGE_PERIOD: u64 = 64;
 
 pub(crate) struct ScenarioSampler<'a> {
@@ -66,8 +69,15 @@ impl CaseSource for ScenarioSampler<'_> {
         for attempt in 0..MAX_EMPTY_SCENARIOS {
             let mut rng = Rng::seed_from_u64(mix(!mix(self.seed, index), attempt));
             let mut shape = shape::draw(self.test, sizing, &mut rng);
-            if sizing == Sizing::Growing(index) && is_due(FIRST_MUTANT, MUTANT_PERIOD) {
+            let (is_growing, settings) = (sizing == Sizing::Growing(index), &self.test.settings);
+            if is_growing && is_due(FIRST_MUTANT, MUTANT_PERIOD) {
                 self.corpus.steer(self.test, &mut shape, &mut rng);
+            } else if is_growing && settings.prefix.is_none() && is_due(FIRST_FILL, FILL_PERIOD) {
+                shape.fill(self.test, &mut rng);
+                if rng.random_ratio(2, 3) {
+                    let is_parallel = settings.leaves_thread_lengths() && rng.random_ratio(2, 3);
+                    shape.drain(is_parallel, self.test, &mut rng);
+                }
             }
             self.last = generate(self.test, shape, rng)?;
             if !self.last.calls.is_empty() {

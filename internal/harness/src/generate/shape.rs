@@ -3,11 +3,14 @@
 //! Most bugs need two to four calls, so scenarios start small, and the ceiling rises level by level.
 //! A hard bug usually needs much of only one thing, so each dimension
 //! is drawn on its own, and is more often small than large.
+//!
+//! Structures change their ways at sizes that are powers of two: a block is full, a buffer grows, a table
+//! shrinks again. Random calls cancel out long before that, so some scenarios have long *runs* of one operation.
 
 use crate::definition::{Count, Definition};
 use crate::scenario::ScenarioCall;
 use rand::RngExt;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use threadcheck_runtime::Rng;
 
 /// The largest default size of each dimension, level by level.
@@ -18,8 +21,12 @@ const PER_THREAD: Ceilings = [1, 2, 2, 3, 3, 4, 4, 5];
 const PREFIX: Ceilings = [1, 2, 3, 6, 12, 24, 48, 100];
 const POSTFIX: Ceilings = [1, 2, 2, 2, 3, 3, 4, 4];
 
-const SCENARIOS_PER_LEVEL: u64 = 8;
-/// The level of every scenario of a measurement, and of the prefix and postfix of a large one.
+/// A run that fills the structure has about so many calls.
+const FILLS: [usize; 8] = [8, 16, 32, 32, 64, 64, 64, 128];
+
+const SCENARIOS_PER_LEVEL: u64 = 16;
+/// The highest level of the first scenarios. It is that of every scenario of a measurement, and of the prefix
+/// and postfix of a large one.
 const UNIFORM_LEVEL: usize = 3;
 const LAST_LEVEL: usize = THREADS.len() - 1;
 
@@ -50,7 +57,68 @@ pub(super) struct Segment {
     /// Which operations it favours.
     pub favoured: Vec<bool>,
     /// The calls whose operations and argument seeds are tried first for its first calls.
-    pub suggestions: Vec<ScenarioCall>,
+    pub suggestions: Vec<Suggestion>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Suggestion {
+    pub operation: usize,
+    pub seed: Option<u32>,
+}
+
+impl From<&ScenarioCall> for Suggestion {
+    fn from(call: &ScenarioCall) -> Self {
+        Self { operation: call.operation, seed: Some(call.argument.seed) }
+    }
+}
+
+impl Segment {
+    /// Adds a run after its suggestions.
+    fn add_run(&mut self, operation: usize, calls: usize) {
+        self.suggestions.extend(std::iter::repeat_n(Suggestion { operation, seed: None }, calls));
+        self.calls += calls;
+    }
+}
+
+/// The operations that a thread of this role may call again and again.
+fn repeatable(test: &Definition, role: Option<usize>) -> impl Iterator<Item = usize> {
+    (0..test.operations.len()).filter(move |&index| {
+        let it = &test.operations[index];
+        it.weight > 0 && !it.once && (role.is_none() || it.role.is_none() || it.role == role)
+    })
+}
+
+impl Shape {
+    /// Has the prefix fill the structure to around a power of two.
+    pub(super) fn fill(&mut self, test: &Definition, rng: &mut Rng) {
+        let size = FILLS[rng.random_range(0..FILLS.len())] + rng.random_range(0..4) - 1;
+        // What puts something in mostly has an argument.
+        let with_argument = |&index: &usize| test.operations[index].arguments.grow.is_some();
+        let likely = repeatable(test, None).filter(with_argument).choose(rng);
+        let likely = likely.filter(|_| rng.random_ratio(3, 4));
+        if let Some(operation) = likely.or_else(|| repeatable(test, None).choose(rng)) {
+            self.prefix.calls = 0;
+            self.prefix.add_run(operation, size);
+        }
+    }
+
+    /// Adds a run that may undo much of the prefix. On a thread, it may be followed by a call that fills
+    /// again, and the other threads make few calls.
+    pub(super) fn drain(&mut self, is_parallel: bool, test: &Definition, rng: &mut Rng) {
+        let Some(filler) = self.prefix.suggestions.last().map(|it| it.operation) else { return };
+        let thread = is_parallel.then(|| rng.random_range(0..self.threads.len()));
+        let role = thread.map(|it| self.roles[it]);
+        let Some(drainer) = repeatable(test, role).filter(|&it| it != filler).choose(rng) else {
+            return;
+        };
+        let calls = rng.random_range(self.prefix.calls / 2..=self.prefix.calls);
+        let Some(thread) = thread else { return self.prefix.add_run(drainer, calls) };
+        self.threads.iter_mut().for_each(|it| it.calls = it.calls.min(2));
+        self.threads[thread].add_run(drainer, calls);
+        if repeatable(test, role).any(|it| it == filler) && rng.random() {
+            self.threads[thread].add_run(filler, 1);
+        }
+    }
 }
 
 struct ShapeSampler<'a> {
@@ -65,8 +133,9 @@ impl ShapeSampler<'_> {
     fn ceiling(&mut self, ceilings: Ceilings) -> usize {
         let Sizing::Growing(index) = self.sizing else { return ceilings[UNIFORM_LEVEL] };
         let highest = if self.rng.random() { LAST_LEVEL } else { UNIFORM_LEVEL };
-        ceilings[self.rng.random_range(0..=(1 + index / SCENARIOS_PER_LEVEL).min(highest as u64))
-            as usize]
+        ceilings[self.rng.random_range(
+            0..=(UNIFORM_LEVEL as u64 + index / SCENARIOS_PER_LEVEL).min(highest as u64),
+        ) as usize]
     }
 
     fn size(&mut self, set: Option<Count>, least: usize, most: usize) -> usize {

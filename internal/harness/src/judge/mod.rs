@@ -29,6 +29,7 @@ pub(crate) use specification::Judged;
 use crate::call::ObservedHistory;
 use crate::definition::Reference;
 use crate::execution::Callers;
+use entries::Expectation;
 use order::{Oracle, OrderSearch};
 use std::cell::Cell;
 use threadcheck_runtime::Runtime;
@@ -83,6 +84,19 @@ impl<'a> Judge<'a> {
             _ => {}
         }
         Ok(second)
+    }
+
+    /// Whether the history that was judged last would be explained without one call.
+    pub(crate) fn explains_all_but(
+        &mut self,
+        call: usize,
+        history: &ObservedHistory,
+        runtime: &mut Runtime,
+    ) -> Result<bool, Mistake> {
+        let without = self.search.decide(history, Some((call, Expectation::NoEffect)), runtime)?;
+        // `explain` goes by the last search.
+        self.search.decide(history, None, runtime)?;
+        Ok(without == Conclusion::Explained)
     }
 
     /// How many states of the specification it has had to look at.

@@ -53,11 +53,17 @@ pub(super) fn about_culprit(evidence: &Evidence<'_>, explanation: &Explanation) 
     let is_measure = name.split('_').any(|word| MEASURES.contains(&word));
     match explanation.relaxation {
         Relaxation::Spurious | Relaxation::Unchecked if is_measure => Some(Note::hint(
-            format!("If `{name}` is only approximate on purpose, say so after declaring it:"),
+            format!(
+                "If `{name}` is only approximate on purpose, say so after declaring it. That may hide \
+                 a real bug, in which values are lost or counted twice:"
+            ),
             ".unchecked()",
         )),
         Relaxation::Spurious if is_refusal(&result) => Some(Note::hint(
-            format!("If `{name}` may give this spuriously, say so after declaring it:"),
+            format!(
+                "If `{name}` may give this spuriously, say so after declaring it. That may hide a \
+                 real bug, in which a value is lost:"
+            ),
             format!(".spurious({:?})", Pattern::generalising(&result)),
         )),
         Relaxation::Nothing if may_be_a_meeting(evidence, explanation) => Some(Note::hint(

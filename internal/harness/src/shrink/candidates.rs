@@ -2,8 +2,29 @@
 
 use crate::definition::{Definition, Reference};
 use crate::judge::precondition_breach;
-use crate::scenario::{ScenarioData, rules};
+use crate::scenario::{ScenarioCall, ScenarioData, Section, rules};
 use threadcheck_search::{Mistake, Shrinker, Trial};
+
+/// So many calls of one operation in a row are a run, which is there to reach a size.
+const SHORTEST_RUN: usize = 8;
+/// A shorter run or a simpler argument in it fails under the same schedule, or most likely under none.
+const EXECUTIONS_FOR_A_RUN: u64 = 2;
+
+/// Whether two scenarios have the same calls, but for the lengths and the arguments of their runs.
+fn differs_only_within_runs(first: &ScenarioData, second: &ScenarioData) -> bool {
+    fn pieces(scenario: &ScenarioData) -> Vec<&[ScenarioCall]> {
+        let is_alike = |a: &ScenarioCall, b: &ScenarioCall| {
+            (a.operation, a.section) == (b.operation, b.section)
+                && (a.thread == b.thread || a.section != Section::Parallel)
+        };
+        scenario.calls.chunk_by(is_alike).collect()
+    }
+    let (first, second) = (pieces(first), pieces(second));
+    first.len() == second.len()
+        && first.iter().zip(second).all(|(&a, b)| {
+            a == b || (a.len().min(b.len()) >= SHORTEST_RUN && a[0].operation == b[0].operation)
+        })
+}
 
 pub(super) struct Candidates<'a, 's> {
     pub test: &'a Definition,
@@ -35,6 +56,13 @@ impl Candidates<'_, '_> {
         if self.shrinker.is_spent() || !is_valid() {
             return Ok(false);
         }
+        let is_within_runs = differs_only_within_runs(&candidate, &self.best);
+        let adjust = |trial: &mut Trial| {
+            adjust(trial);
+            if is_within_runs {
+                trial.executions = trial.executions.min(EXECUTIONS_FOR_A_RUN);
+            }
+        };
         match self.shrinker.accept(candidate.to_case(self.test), adjust) {
             Ok(true) => self.best = candidate,
             // Generation may have kept a model from calls that it cannot take. Shrinking does not.

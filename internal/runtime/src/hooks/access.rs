@@ -50,6 +50,7 @@ impl AccessHooks for Visit {
         };
         turn.emit(action, resource, site);
         turn.check_heap(address);
+        turn.check_stacks(address);
         if !turn.me.is_private(address) {
             races::check_plain(turn, site, span, plain_use);
         }
@@ -72,6 +73,7 @@ fn watch_plain(address: usize, size: usize, writes: bool, caller: usize) {
     let Some(mut turn) = turn.offer(&point) else { return };
     turn.emit(Action::Plain { writes }, resource, site);
     turn.check_heap(address);
+    turn.check_stacks(address);
     races::check_plain(turn, site, span, if writes { PlainUse::Write } else { PlainUse::Read });
 }
 

@@ -107,6 +107,7 @@ fn report(turn: &mut Turn<'_>, atomic: &AtomicAccess, effect: AtomicEffect, poin
         turn.state.note_own_change(atomic.address);
     }
     turn.check_heap(atomic.address);
+    turn.check_stacks(atomic.address);
 }
 
 /// What follows may be precompiled code, such as `Condvar::wait`, with no point of its own.

@@ -107,8 +107,8 @@ impl ThreadHooks for Visit {
             return end();
         };
         loop {
-            // SAFETY: as above, and the fiber is this thread's.
-            state = unsafe { carrier::suspend(&me.fiber, state, next.take()) };
+            // SAFETY: as above.
+            state = unsafe { me.suspend(state, next.take()) };
             if let Some((request, id, label)) = reusable.take_assignment() {
                 me.become_new_thread(id, label);
                 return Afterlife::Run(request);

@@ -21,6 +21,7 @@ fn hook_words<'a>() -> &'a HookWords {
 /// or while a [`UserCode`] or [`OwnCode`] is alive.
 pub(crate) unsafe fn join(me: &ThreadContext) {
     me.own.stack_base.set(platform::stack_position());
+    me.own.stack_floor.set(platform::IS_INSTRUMENTED.then(platform::stack_floor).flatten());
     me.fiber.note_owner();
     hook_words().managed.set(std::ptr::from_ref(me).cast());
 }
@@ -203,11 +204,15 @@ impl Visit {
     }
 
     /// A name for the calling code, of which `detail` is whatever tells callers apart. In a debug build
-    /// all atomics are called from a few functions of std, so the depth of the stack is part of it.
+    /// all atomics are called from a few functions of std, so their callers and the depth of the stack are
+    /// part of it.
     #[inline(always)]
     pub(super) fn site(&self, detail: usize) -> Site {
-        let depth = self.me.own.stack_base.get().wrapping_sub(platform::stack_position());
-        Site(detail as u64 ^ (depth as u64) << 32)
+        let base = self.me.own.stack_base.get();
+        let depth = base.wrapping_sub(platform::stack_position());
+        // SAFETY: the thread is on its own stack.
+        let callers = self.me.unused_stack().map_or(0, |_| unsafe { platform::hash_callers(base) });
+        Site(detail as u64 ^ (depth as u64) << 32 ^ callers.rotate_left(11))
     }
 
     /// The same for a return address, as an offset that does not depend on where the program was loaded.

@@ -26,6 +26,9 @@ pub(crate) struct ChosenStore {
 pub(crate) struct MemoryModel {
     /// `Sequential` also once an execution has more threads than can be followed.
     memory: Memory,
+    /// Whether the test did not ask for a model. It then patches no code and fails no exchange for no reason.
+    /// And since a test may count on time having passed, no store is missed across a call to the system.
+    pub(crate) is_tentative: bool,
     sync: Synchronisation,
     order: SeqCstOrder,
     /// The calls of this phase that have ended: slot, time and label.
@@ -34,8 +37,15 @@ pub(crate) struct MemoryModel {
     precedence: Vec<(u32, u32)>,
     was_stale: bool,
     was_spurious: bool,
+    had_stale_choice: bool,
     /// If the last access raced: the address, the earlier access and itself.
     pub(crate) race: Option<(usize, [ShadowAccess; 2])>,
+}
+
+fn involves_system(action: Action) -> bool {
+    use Action::*;
+    matches!(action, Wait | Wake { .. } | Sleep { .. } | Resume { .. } | Io { .. })
+        || matches!(action, Yield | ReadClock | Compute | Stall | OutsideHelp)
 }
 
 impl MemoryModel {
@@ -44,18 +54,19 @@ impl MemoryModel {
         platform::IS_INSTRUMENTED && !matches!(self.memory, Memory::Sequential)
     }
 
-    pub(crate) fn begin(&mut self, memory: Memory) {
-        (self.memory, self.was_stale, self.was_spurious) = (memory, false, false);
+    pub(crate) fn begin(&mut self, memory: Memory, is_tentative: bool) {
+        (self.memory, self.is_tentative) = (memory, is_tentative);
+        (self.was_stale, self.was_spurious, self.had_stale_choice) = (false, false, false);
         self.precedence.clear();
         if self.is_on() {
-            platform::study_code();
+            (!is_tentative).then(platform::study_code);
             self.sync.clear();
         }
     }
 
     pub(crate) fn copy_outcome(&self, outcome: &mut Outcome) {
         outcome.stale = self.was_stale || self.was_spurious;
-        outcome.spurious = self.was_spurious;
+        (outcome.spurious, outcome.had_stale_choice) = (self.was_spurious, self.had_stale_choice);
         outcome.precedence.clone_from(&self.precedence);
     }
 
@@ -89,6 +100,9 @@ impl MemoryModel {
     /// Accesses and frees have methods of their own, since a place may be exempt from them.
     pub(crate) fn observe(&mut self, event: &Event) -> Option<()> {
         let Place { thread, label, .. } = event.place;
+        if self.is_tentative && involves_system(event.action) {
+            self.order.open_window(self.sync.causality.everything());
+        }
         match (event.action, event.resource) {
             (Action::StartPhase { .. }, _) => {
                 let everything = self.sync.causality.everything();
@@ -278,7 +292,10 @@ impl MemoryModel {
             }
         }
 
-        let may_fail = self.memory == Memory::Weak && !self.view(slot).has_failed_spuriously;
+        self.had_stale_choice |= count > 1;
+        let may_fail = self.memory == Memory::Weak
+            && !self.is_tentative
+            && !self.view(slot).has_failed_spuriously;
         let chosen = choose(count as u32, may_fail && atomic.writes_over(current));
         self.view(slot).has_failed_spuriously |= chosen.is_none();
         self.was_spurious |= chosen.is_none();

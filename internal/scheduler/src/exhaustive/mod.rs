@@ -138,6 +138,7 @@ impl Exhaustive {
         spin_limit: 256,
         sees_panic_count: false,
         waits_for_work: false,
+        tries_weak_memory: false,
     };
     const FALSE_STARTS_ON_OLD_THREADS: u32 = 2;
     const MOST_STALLS: u32 = 4;

@@ -32,12 +32,13 @@ impl Mix {
         Self { new_shares, picked: 0, seen: Vec::new() }
     }
 
-    /// Gives the index of a strategy, and an intensity.
-    pub(super) fn pick(&mut self, rng: &mut Rng) -> (usize, u32) {
+    /// Gives the index of a strategy, which is `favourite` if there is one, and an intensity.
+    pub(super) fn pick(&mut self, favourite: Option<usize>, rng: &mut Rng) -> (usize, u32) {
+        let intensities = Hints::INTENSITIES as usize;
+        let arms = favourite.map(|it| it * intensities..(it + 1) * intensities);
         loop {
-            self.picked = rng.random_range(0..self.new_shares.len());
+            self.picked = rng.random_range(arms.clone().unwrap_or(0..self.new_shares.len()));
             if rng.random::<f32>() < self.new_shares[self.picked].powi(8).max(LEAST_WEIGHT) {
-                let intensities = Hints::INTENSITIES as usize;
                 return (self.picked / intensities, (self.picked % intensities) as u32);
             }
         }

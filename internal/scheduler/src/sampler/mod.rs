@@ -4,6 +4,7 @@
 //! lead nowhere new. So the sampler stands between the scheduler and the random strategies. It passes
 //! over plain accesses whose [sites] have not raced, and keeps threads off [locks] that are
 //! taken. It also fires timeouts early, picks stale stores and puts tasks off, which no strategy then has to know of.
+//! And it notes which sites [conflict](Conflicts), under any strategy, for those that aim at them.
 //!
 //! Each of these could hide a bug if it always applied. So, as in swarm testing (Groce, Zhang, Eide,
 //! Chen and Regehr, ISSTA 2012), each execution draws its strategy and which of them it uses.
@@ -15,8 +16,8 @@ mod sites;
 
 use crate::strategy::{partial_order::PartialOrder, pct::Pct, random_walk::RandomWalk};
 use crate::{
-    Action, Choice, Ending, Event, Hints, Interests, Lessons, Point, PointKind, Resource, Rng,
-    Site, State, Strategy, ThreadId, ThreadSet, Variation,
+    Action, AtomicOperation, Choice, Conflicts, Ending, Event, Hints, Interests, Lessons, Point,
+    PointKind, Resource, Rng, Site, State, Strategy, ThreadId, ThreadSet, Variation,
 };
 use locks::Locks;
 use mix::Mix;
@@ -32,7 +33,13 @@ const THOROUGH_SHARE: f64 = 0.25;
 const TASKS_ONLY_SHARE: f64 = 0.5;
 /// The share of executions in which a thread may try a lock that is taken.
 const CONTENDED_SHARE: f64 = 0.125;
-/// The chance, at a point, that the next deadline passes although threads could run.
+/// The share of executions that go to a strategy while it has something fresh to try.
+const PLANNED_SHARE: f64 = 2.0 / 3.0;
+/// The same where there are many programs. Each is then small and has few executions, in which the other
+/// strategies try more orders at once.
+const PLANNED_AMONG_MANY: f64 = 0.25;
+/// The chance, at a point, that the next deadline passes although threads could run. Half the executions
+/// have about one such timeout instead, so that it is as likely to come late as early.
 const EARLY_TIMEOUT: f64 = 1.0 / 16.0;
 /// The chance that an operation considers older stores, where memory is weak.
 const STALE_STORE: f64 = 0.5;
@@ -75,8 +82,12 @@ pub struct Sampling {
     pub allocation_rate: Option<f64>,
     /// Whether a timeout may expire while threads could run.
     pub times_out_early: bool,
-    /// Whether all executions are of one program, so that the mix should turn from what repeats.
-    pub is_one_program: bool,
+    /// Whether the mix should turn from what repeats, as it may if it makes all executions of one program.
+    pub adapts: bool,
+    /// Tells programs apart, if there are many.
+    pub program: Option<u64>,
+    /// See [`Variation::tries_weak_memory`].
+    pub tries_weak_memory: bool,
 }
 
 #[derive(Default)]
@@ -90,7 +101,11 @@ pub(crate) struct Sampler {
     is_thorough: bool,
     /// It is drawn when it is first needed.
     put_off_rate: Option<f64>,
+    early_timeout_rate: f64,
     pub(crate) sites: Sites,
+    pub(crate) conflicts: Conflicts,
+    /// Whether only one thread is alive.
+    is_alone: bool,
     races: Races,
     locks: Locks,
     picks: u32,
@@ -123,6 +138,7 @@ impl Sampler {
         }
         self.sampling = sampling;
         self.races.begin(variation);
+        self.conflicts.begin(sampling.program.unwrap_or_default());
     }
 
     pub(crate) fn lessons(&self) -> Lessons {
@@ -133,6 +149,7 @@ impl Sampler {
             has_tasks: self.has_tasks,
             racy_sites: self.sites.racy.iter().map(|site| site.0).collect(),
             lock_sites: self.locks.sites.iter().map(|site| site.0).collect(),
+            conflicts: self.conflicts.known(),
             executions: self.races.executions,
             ..Lessons::default()
         }
@@ -148,6 +165,7 @@ impl Sampler {
             .zip(&mut self.usual_picks)
             .for_each(|(theirs, ours)| *ours = *theirs);
         self.has_tasks = lessons.has_tasks;
+        self.conflicts.take_over(&lessons.conflicts);
         self.sites.racy = lessons.racy_sites.iter().copied().map(Site).collect();
         self.locks.sites = lessons.lock_sites.iter().copied().map(Site).collect();
     }
@@ -185,38 +203,30 @@ impl Sampler {
         !rng.random_bool((1.0 - rate).powi(words as i32))
     }
 
+    /// The timer that the strategy may pick.
+    #[inline(always)]
+    fn timer_on_offer(&self, state: &State<'_>) -> Option<ThreadId> {
+        let is_wanted = || self.strategies[self.current].picks_timers();
+        state.timer.filter(|_| self.sampling.times_out_early && is_wanted())
+    }
+
     /// Picks for a thread that has blocked, has ended or spins.
     fn pick_successor(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
-        let others = state.others();
+        let (others, timer) = (state.others(), self.timer_on_offer(state));
         let unhindered = &others - &self.locks.locked_out_at(state.point);
         let enabled = if unhindered.is_empty() { &others } else { &unhindered };
-        if enabled.has_several() || (!enabled.is_empty() && state.point.kind == PointKind::Spin) {
-            self.strategies[self.current].pick(&State { enabled, ..*state }, rng)
+        let is_news = state.point.kind == PointKind::Spin || timer.is_some();
+        if enabled.has_several() || (!enabled.is_empty() && is_news) {
+            self.strategies[self.current].pick(&State { enabled, timer, ..*state }, rng)
         } else {
             enabled.first().unwrap_or_else(|| state.default_pick())
         }
     }
-}
 
-impl Strategy for Sampler {
-    fn begin(&mut self, _hints: Hints, rng: &mut Rng) {
-        let named = self.strategies.len() - 1;
-        let is_mix = self.sampling.strategy == RandomStrategy::Mix;
-        let (strategy, intensity) = self.mix.pick(rng);
-        self.current = if is_mix { strategy } else { named };
-        self.is_tasks_only = self.has_tasks && rng.random_bool(TASKS_ONLY_SHARE);
-        self.is_thorough = rng.random_bool(THOROUGH_SHARE) && !self.is_tasks_only;
-        self.polling = ThreadSet::EMPTY;
-        self.locks.begin(!rng.random_bool(CONTENDED_SHARE));
-        (self.picks, self.put_off_rate) = (0, None);
-        let expected_picks = self.usual_picks[self.kind()];
-        self.strategies[self.current].begin(Hints { expected_picks, intensity }, rng);
-    }
-
+    /// Picks for a thread that could go on.
     #[inline(always)]
-    fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
-        let Some(current) = state.current() else { return self.pick_successor(state, rng) };
-        if self.is_thorough {
+    fn pick_beside(&mut self, current: ThreadId, state: &State<'_>, rng: &mut Rng) -> ThreadId {
+        if self.is_thorough || self.conflicts.is_first_execution() {
             self.sites.visit(state.point);
         }
         if !state.has_choice() {
@@ -228,16 +238,62 @@ impl Strategy for Sampler {
         }
         if let Some(timer) = state.timer
             && self.sampling.times_out_early
-            && rng.random_bool(EARLY_TIMEOUT)
+            && rng.random_bool(self.early_timeout_rate)
         {
             return timer;
         }
-        let state = State { enabled: &(state.enabled - &locked_out), ..*state };
-        if !state.enabled.has_other_than(current) {
+        let (enabled, timer) = (&(state.enabled - &locked_out), self.timer_on_offer(state));
+        if enabled.is_empty() || (!enabled.has_other_than(current) && timer.is_none()) {
             return current;
         }
         self.picks = self.picks.saturating_add(1);
-        self.strategies[self.current].pick(&state, rng)
+        self.strategies[self.current].pick(&State { enabled, timer, ..*state }, rng)
+    }
+
+    fn study_step(&mut self, step: &Point) {
+        if step.kind != PointKind::Allocation
+            && (step.kind != PointKind::Plain || self.sites.racy.contains(&step.site))
+        {
+            self.conflicts.note_step(step, self.polling.contains(step.place.thread));
+        }
+    }
+}
+
+impl Strategy for Sampler {
+    fn begin(&mut self, _hints: Hints, rng: &mut Rng) {
+        let named = self.strategies.len() - 1;
+        let is_mix = self.sampling.strategy == RandomStrategy::Mix;
+        let has_plan = || self.strategies.iter().position(|it| it.has_plan(&self.conflicts));
+        let share =
+            if self.sampling.program.is_none() { PLANNED_SHARE } else { PLANNED_AMONG_MANY };
+        let favourite = (is_mix && rng.random_bool(share)).then(has_plan).flatten();
+        let (strategy, intensity) = self.mix.pick(favourite, rng);
+        self.current = if is_mix { strategy } else { named };
+        // A plan may lie anywhere, and has its own preference for tasks.
+        self.is_tasks_only =
+            self.has_tasks && favourite.is_none() && rng.random_bool(TASKS_ONLY_SHARE);
+        self.is_thorough = rng.random_bool(THOROUGH_SHARE) && !self.is_tasks_only;
+        self.polling = ThreadSet::EMPTY;
+        self.locks.begin(!rng.random_bool(CONTENDED_SHARE));
+        (self.picks, self.put_off_rate) = (0, None);
+        let expected_picks = self.usual_picks[self.kind()];
+        self.early_timeout_rate =
+            if rng.random() { EARLY_TIMEOUT } else { 1.0 / f64::from(expected_picks) };
+        self.conflicts.is_on &= is_mix;
+        self.strategies[self.current].begin(Hints { expected_picks, intensity }, rng);
+        self.strategies[self.current].plan(&mut self.conflicts, rng);
+    }
+
+    #[inline(always)]
+    fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
+        let next = match state.current() {
+            Some(current) => self.pick_beside(current, state, rng),
+            None => self.pick_successor(state, rng),
+        };
+        if self.conflicts.is_on && !self.is_alone {
+            self.study_step(state.next_of(next));
+        }
+        next
     }
 
     fn choose(&mut self, mut choice: Choice, rng: &mut Rng) -> u32 {
@@ -259,9 +315,23 @@ impl Strategy for Sampler {
 
     #[inline(always)]
     fn observe(&mut self, event: &Event) {
-        if let Action::OutsideHelp = event.action {
+        match event.action {
             // A timed wait may well be for that thread, which goes by real time.
-            self.sampling.times_out_early = false;
+            Action::OutsideHelp => self.sampling.times_out_early = false,
+            Action::StartPhase { threads, is_alone } => {
+                self.is_alone = is_alone;
+                // The last phase only lets spawned threads finish.
+                if !ThreadSet::from(threads).is_empty() {
+                    self.conflicts.uses.begin_phase();
+                }
+            }
+            Action::Spawn | Action::CarryOver => self.is_alone = false,
+            Action::Atomic { operation: AtomicOperation::Update(name), .. }
+                if self.conflicts.is_on && matches!(name, "fetch_add" | "fetch_sub") =>
+            {
+                self.conflicts.uses.note_counting(event.site);
+            }
+            _ => {}
         }
         if self.races.is_on {
             self.races.observe(event, &mut self.sites);
@@ -275,7 +345,7 @@ impl Strategy for Sampler {
         if self.picks > 0 {
             *usual = self.picks.max(usual.midpoint(self.picks)).max(2);
         }
-        if self.sampling.is_one_program && self.sampling.strategy == RandomStrategy::Mix {
+        if self.sampling.adapts && self.sampling.strategy == RandomStrategy::Mix {
             self.mix.observe(fingerprint);
         }
         self.strategies[self.current].end(ending, fingerprint);

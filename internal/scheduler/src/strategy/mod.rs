@@ -4,7 +4,8 @@
 //! and the tests compare it with brute force.
 
 use crate::{
-    Event, PerThread, Place, Point, PointKind, Resource, Rng, ThreadId, ThreadSet, Threads,
+    Conflicts, Event, PerThread, Place, Point, PointKind, Resource, Rng, ThreadId, ThreadSet,
+    Threads,
 };
 use rand::RngExt;
 
@@ -22,13 +23,28 @@ mix! {
     partial_order::PartialOrder,
     pct::Pct,
     random_walk::RandomWalk,
+    reads_from::ReadsFrom,
     slow_thread::SlowThread,
+    uniform::Uniform,
 }
 
 /// One way to schedule. It lives from one execution to the next, and so may learn.
 pub trait Strategy: Send {
     /// An execution begins.
     fn begin(&mut self, hints: Hints, rng: &mut Rng);
+
+    /// Whether it knows of something that no execution of this program has tried. The mix then favours it.
+    fn has_plan(&self, _conflicts: &Conflicts) -> bool {
+        false
+    }
+
+    /// Just after [`begin`](Self::begin), a random strategy may look at what all earlier executions have shown.
+    fn plan(&mut self, _conflicts: &mut Conflicts, _rng: &mut Rng) {}
+
+    /// Whether a random strategy wants to be offered [`State::timer`], even with only one thread to pick from.
+    fn picks_timers(&self) -> bool {
+        false
+    }
 
     /// Says who runs: one of [`State::enabled`], or [`State::timer`]. A random strategy is asked only
     /// where that may matter. Any other must be ready to answer with [`State::default_pick`].

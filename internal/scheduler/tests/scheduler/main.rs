@@ -8,6 +8,7 @@ mod program;
 mod simulator;
 mod spy;
 
+mod conflicts;
 mod exhaustive;
 mod exhaustive_cases;
 mod fairness;

@@ -81,7 +81,9 @@ pub(crate) const SAMPLING: Sampling = Sampling {
     strategy: RandomStrategy::Mix,
     allocation_rate: None,
     times_out_early: true,
-    is_one_program: true,
+    adapts: true,
+    program: None,
+    tries_weak_memory: false,
 };
 pub(crate) const RANDOM: Policy<'_> = Policy::Random(SAMPLING);
 

@@ -2,7 +2,9 @@
 
 use crate::brute_force::interleave;
 use crate::program::{Feature, Outcome, Program, untimed};
-use crate::simulator::{Code, INSTRUMENTED, Policy, RANDOM, Simulator, UNINSTRUMENTED, named};
+use crate::simulator::{
+    Code, INSTRUMENTED, Policy, RANDOM, SAMPLING, Simulator, UNINSTRUMENTED, named,
+};
 use crate::spy::Spy;
 use std::collections::BTreeSet;
 use threadcheck_scheduler::*;
@@ -117,12 +119,8 @@ fn pct_meets_its_bound_if_it_knows_the_number_of_points() {
             Simulator::with(vec![Box::new(InformedPct(MIX[1](), hints))], UNINSTRUMENTED);
         // The mix has no depth below 2, and there the number of points does not matter.
         let strategy = if depth == 1 { RandomStrategy::Pct { depth } } else { RandomStrategy::Mix };
-        let sampling = Sampling {
-            strategy,
-            allocation_rate: Some(1.0),
-            times_out_early: false,
-            is_one_program: true,
-        };
+        let sampling =
+            Sampling { strategy, allocation_rate: Some(1.0), times_out_early: false, ..SAMPLING };
         let hits = hits(&simulator, &marks(steps), Policy::Random(sampling), runs, is_hit);
         assert!(hits >= expected - 5 * deviation, "depth {depth}: {hits} of {runs}");
     }

@@ -116,6 +116,19 @@ fn problem(defect: &Defect, outcome: &Outcome, record: &Record, trial: &Trial) -
         Defect::Finding(Finding::UseAfterFree(it)) => {
             misuse(it, StepKind::Read { value: None }, record)
         }
+        Defect::Finding(Finding::UseAfterReturn(it)) => {
+            let source = it.access.and_then(|step| record.steps.get(step)?.source.as_ref());
+            let line = source.map(|it| format!(" at {}:{}", it.file, it.line)).unwrap_or_default();
+            let who = if is_spawned(it.thread) {
+                "A spawned thread".to_owned()
+            } else {
+                format!("Thread {}", it.thread.index() + 1)
+            };
+            let message = format!(
+                "{who} touched another thread's stack{line}, in a frame that had already returned."
+            );
+            Problem::Other { title: "use after free".to_owned(), message }
+        }
         Defect::Finding(Finding::DoubleFree(it)) => misuse(it, StepKind::Free, record),
         Defect::Other(_, problem) => Problem::clone(problem),
     }

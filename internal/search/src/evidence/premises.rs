@@ -45,6 +45,11 @@ pub(super) fn notes(execution: &Execution, has_calls: bool) -> Vec<Note> {
             today. To keep to that one, use:";
         notes.push(leading(Note::hint(text, ".reorder_tasks(false)")));
     }
+    if outcome.is_stale_unasked() {
+        let text = "This needs a stale value, which the declared orderings allow, though x86 may never \
+            give it. To have every load see the newest store, add:";
+        notes.push(leading(Note::hint(text, ".memory(Memory::Sequential)")));
+    }
     let is_unexplained = match &execution.defect {
         Some(Defect::Finding(Finding::SpawnedThreadPanicked(_))) => false,
         Some(Defect::Panic(_, last)) => {

@@ -33,6 +33,19 @@ pub struct Execution {
     pub(crate) end_of_loom: Option<Completeness>,
 }
 
+impl Execution {
+    /// Whether a failure of this kind is the code's fault. Weak memory that the test did not ask for may
+    /// give odd results and is slow, and it does not know of order that came from outside the schedule.
+    pub(crate) fn counts(&self, kind: FailureKind) -> bool {
+        use FailureKind::*;
+        match kind {
+            Timeout => !self.outcome.schedule.variation.tries_weak_memory,
+            Panic | UseAfterFree | DoubleDrop | Deadlock | LostWakeUp if self.outcome.exact => true,
+            _ => !self.outcome.is_stale_unasked(),
+        }
+    }
+}
+
 /// A thread, and what it is busy with.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "the fields' names say it all")]
@@ -66,9 +79,9 @@ impl Defect {
             Self::Stuck(..) => FailureKind::Deadlock,
             Self::Finding(Finding::DataRace(_)) => FailureKind::DataRace,
             Self::Finding(Finding::Obstructed { .. }) => FailureKind::Obstruction,
-            Self::Finding(Finding::UseAfterFree(_) | Finding::DoubleFree(_)) => {
-                FailureKind::UseAfterFree
-            }
+            Self::Finding(
+                Finding::UseAfterFree(_) | Finding::UseAfterReturn(_) | Finding::DoubleFree(_),
+            ) => FailureKind::UseAfterFree,
             Self::Other(kind, _) => *kind,
         }
     }

@@ -15,8 +15,9 @@ use crate::token::schedule;
 use crate::trial::{Census, Coverage, Detail, Fault, Tally, Trial};
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_runtime::{
-    Capabilities, Caveats, ClockOrigin, Completeness, Experience, Lessons, OutsideHelp, Patience,
-    PointCounts, RandomStrategy, Schedule,
+    Capabilities, Caveats, ClockOrigin, Completeness, Experience, Goal, Lessons, MAX_THREADS,
+    OutsideHelp, Patience, PointCounts, ProgramConflicts, Quotas, RandomStrategy, Schedule, Site,
+    ThreadId,
 };
 use threadcheck_trace::{Record, log};
 
@@ -24,7 +25,7 @@ wire! {
     struct Case { numbers, calls, width, is_large }
     struct Trial {
         method, scheduler, seed, schedule, executions, stale_after, stops_when_costly, deadline, timeout,
-        patience, detail, wanted, waits_for_work, clock_origin, experience
+        patience, detail, wanted, waits_for_work, tries_weak_memory, clock_origin, experience
     }
     struct Tally {
         executions, undecided, coverage, points, census, rules_out_stress, discoverers,
@@ -33,20 +34,24 @@ wire! {
     struct Census {
         executions, distinct, threads, tasks, with_choice, with_outside_thread, with_outside_peer,
         with_stall, with_outgrown_model, with_left_blocked, with_left_deadlock, unrepeated_failures,
-        failures_beside_others
+        failures_beside_others, with_race, tried_weak_memory, with_stale_choice
     }
     struct Coverage { results, overlaps }
     struct PointCounts { allocations, atomics, plain, blocking, yields }
     struct Caveats { loops, timeouts, false_starts, fresh_threads }
     struct Fault { kind, is_proved, method, seed, schedule, clock_origin, is_reordered, record }
-    struct Failure { kind, calls, scenario, record, fails_anyway, needs_reordering }
+    struct Failure { kind, calls, scenario, record, fails_anyway, needs_reordering, others }
     struct Capabilities { allocations, blocking, atomics, panic_count }
     struct ClockOrigin { monotonic, wall }
     struct Experience { lessons, outside_help, suspects }
     struct OutsideHelp { executions, expected_until, probes, has_had_peer, wakes_by_kept }
     struct Lessons {
-        new_shares, last_arm, was_new, usual_picks, has_tasks, racy_sites, lock_sites, executions, most_repeats
+        new_shares, last_arm, was_new, usual_picks, has_tasks, racy_sites, lock_sites, conflicts,
+        executions, most_repeats
     }
+    struct ProgramConflicts { program, executions, goals, quotas }
+    struct Goal { held, rival, reads_from, is_seen, threads, passes, only_counts, is_in_task, tries }
+    struct Quotas { sites, steps }
     struct OperationCoverage { name, results }
     struct Report {
         scenarios, executions, distinct_schedules, undecided, failing_scenarios, elapsed,
@@ -77,6 +82,8 @@ wire_as! {
         2 => RandomStrategy::PartialOrder,
         _ => RandomStrategy::Mix,
     });
+    Site as u64: |site| site.0, |number| Some(Site(number));
+    ThreadId as usize: |thread| thread.index(), |index| (index < MAX_THREADS).then(|| ThreadId::new(index));
     Mistake as String: |mistake| mistake.0.clone(), |text| Some(Mistake(text));
     Schedule as Vec<u64>: |it| schedule::numbers(it).collect(), |numbers| schedule::read(&numbers);
     Record as Vec<u8>: log::write, |bytes| log::read(&bytes).ok();

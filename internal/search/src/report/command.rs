@@ -41,6 +41,7 @@ pub(super) fn name_options(note: &mut Note) {
     let sentences = note.text.rsplit_once(". ").map_or(&*note.text, |it| it.0);
     let advice = match note.code.as_str() {
         ".timeouts(Timeouts::WhenIdle)" => " `--timeouts idle` rules that out.",
+        ".memory(Memory::Sequential)" => " `--memory sequential` rules that out.",
         ".reorder_tasks(false)" => " It counts as a failure only under `--strict`.",
         _ => "",
     };
@@ -55,6 +56,7 @@ pub(super) fn name_arguments(note: &mut Note) {
     let call = note.code.strip_prefix('.').and_then(|it| it.strip_suffix(')')?.split_once('('));
     let (setting, value) = match call {
         Some(("timeouts", "Timeouts::WhenIdle")) => ("timeouts", "\"idle\""),
+        Some(("memory", "Memory::Sequential")) => ("memory", "\"sequential\""),
         Some(("allow_caught_panics", "")) => ("allow_caught_panics", "true"),
         Some(call @ ("reorder_tasks" | "ignore_races_at", _)) => call,
         _ => return name_options(note),

@@ -24,6 +24,7 @@ pub struct Failure {
     /// Whether every schedule that was tried has failed, and whether this one reorders tasks.
     pub(crate) fails_anyway: bool,
     pub(crate) needs_reordering: bool,
+    pub(crate) others: Vec<Failure>,
 }
 
 impl Failure {
@@ -81,6 +82,7 @@ impl Failure {
             record,
             fails_anyway: totals.fails_anyway,
             needs_reordering: fault.is_reordered,
+            others: Vec::new(),
         })
     }
 
@@ -108,11 +110,27 @@ impl Failure {
     pub fn to_test(&self) -> &str {
         &self.scenario
     }
+
+    /// The failures of other sorts that came after this one, in a search with `keep_going`. Each has its
+    /// own token. `Display` shows them after this one.
+    pub fn others(&self) -> &[Failure] {
+        &self.others
+    }
+
+    pub(crate) fn report(&self, colour: Colour) -> String {
+        let count = self.others.len() + 1;
+        let reports = [self].into_iter().chain(&self.others).zip(1..).map(|(it, number)| {
+            let title =
+                if count > 1 { format!("failure {number} of {count}\n") } else { String::new() };
+            format!("{title}{}", it.record.report(colour))
+        });
+        Vec::from_iter(reports).join("\n")
+    }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}", self.record.report(Colour::Never))
+        formatter.write_str(&self.report(Colour::Never))
     }
 }
 

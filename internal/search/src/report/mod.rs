@@ -3,8 +3,10 @@
 mod command;
 mod failure;
 mod passed;
+mod sort;
 mod totals;
 
 pub use failure::Failure;
 pub use passed::{OperationCoverage, Report};
+pub(crate) use sort::{Sort, operations};
 pub(crate) use totals::{Claim, Totals, counted};

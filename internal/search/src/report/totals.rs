@@ -117,6 +117,9 @@ impl Totals {
                 "; memory: {}",
                 memory::name(test.settings.memory.unwrap_or_default())
             );
+            if let weak @ 1.. = self.tally.census.tried_weak_memory {
+                _ = write!(text, ", and weak in {}", counted(weak, "execution"));
+            }
         }
         if self.tally.census.with_outside_peer > 0 {
             text +=
@@ -213,6 +216,14 @@ impl Totals {
         doubts.extend((census.failures_beside_others > 0).then(|| {
             "an execution failed beside other tests, but not again alone; they may share a port or a path".to_owned()
         }));
+        if census.with_race > 0 {
+            let setting = match (&settings.whole_test, settings.is_from_attribute) {
+                (Some(_), _) => "--memory races",
+                (None, true) => "memory = \"races\"",
+                (None, false) => ".memory(Memory::Races)",
+            };
+            doubts.push(format!("there was a data race; add `{setting}` to have it reported"));
+        }
         doubts.extend(often(census.with_outgrown_model).map(|when| {
             format!("memory was not checked to the end {when}, which had too many threads at once")
         }));

@@ -66,8 +66,7 @@ impl Runner for LocalRunner<'_> {
         self.monitor.begin_case(self.test, case, trial.replaying_method());
         let runnable = &mut *self.test.workload.prepare(case, self.test.settings, trial)?;
         let (mut tally, mut novelty) = (Tally::default(), Novelty::new(trial.stale_after));
-        let first = self.begin_trial(case, trial);
-        let name = case.numbers.iter().copied().fold(0, mix);
+        let (first, name) = (self.begin_trial(case, trial), name_of(case));
         for index in 0..trial.executions {
             let plan = if index == 0 { first } else { later_plan(first, trial, index) };
             self.monitor.begin_execution(plan.seed);
@@ -120,6 +119,10 @@ impl Runner for LocalRunner<'_> {
     }
 }
 
+fn name_of(case: &Case) -> u64 {
+    case.numbers.iter().copied().fold(0, mix)
+}
+
 fn later_plan<'a>(first: Plan<'a>, trial: &Trial, index: u64) -> Plan<'a> {
     let seed = short_seed(trial.seed, index);
     match first.policy {
@@ -161,7 +164,9 @@ impl<'a> LocalRunner<'a> {
             allocation_rate: settings.allocation_rate,
             // Whoever starts fresh processes does the learning for them.
             is_one_program: self.test.outline.only_case.is_some() && !settings.fresh_process,
+            program: self.test.outline.only_case.is_none().then(|| name_of(case)),
             waits_for_work: trial.waits_for_work,
+            tries_weak_memory: trial.tries_weak_memory,
             clock_origin: trial.clock_origin,
             memory: settings.memory.unwrap_or_default(),
             timeout: trial.timeout,
@@ -233,8 +238,15 @@ impl<'a> LocalRunner<'a> {
         };
         let last = &mut self.last;
         runnable.execute(runtime, plan, last);
-        if let Some(defect) = &last.defect {
-            return Ok(Judgement::Failed(defect.kind()));
+        if let Some(kind) = last.defect.as_ref().map(Defect::kind) {
+            return Ok(if last.counts(kind) { Judgement::Failed(kind) } else { Judgement::Passed });
+        }
+        if last.outcome.is_stale_unasked() {
+            let may_be_lost = last.has_waiters && last.counts(FailureKind::LostWakeUp);
+            return match may_be_lost {
+                true => runnable.judge_wake_ups(self.scheduled.get()),
+                false => Ok(Judgement::Passed),
+            };
         }
         // Loom gave this one up half way.
         if last.end_of_loom == Some(Completeness::HiddenState) {
@@ -256,7 +268,7 @@ impl<'a> LocalRunner<'a> {
         tally.add_points(&outcome.points);
         (tally.behaviour, tally.was_hurried) = (behaviour, outcome.was_hurried);
         if matches!(trial.method, Method::Scheduled | Method::Exhaustive) {
-            tally.census.add(&Census::of(&outcome.participants, self.distinct.add(behaviour)));
+            tally.census.add(&Census::of(outcome, self.distinct.add(behaviour)));
         }
         // Stress would sleep in real time, perhaps past the timeout, and any timeout may fire there.
         tally.rules_out_stress |= outcome.virtual_time > LONG_SLEEP

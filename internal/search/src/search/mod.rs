@@ -101,11 +101,18 @@ impl<'a> Search<'a> {
             || (self.test.settings.is_adaptive && stale >= FEWEST_STALE.max(self.last_novel))
     }
 
+    /// A search that keeps going makes up for the rounds of its only case that have ended in a failure.
+    fn rounds_cut_short(&self) -> u64 {
+        let Settings { keep_going, scenarios, .. } = self.test.settings;
+        let is_in_rounds = self.source.is_none() && self.test.settings.systematic().is_none();
+        if *keep_going && is_in_rounds && scenarios.is_none() { self.totals.failing } else { 0 }
+    }
+
     fn next_case(&mut self) -> Result<Option<Case>, Mistake> {
         let is_late = self.taken > 0 && self.deadline.is_some_and(|it| Instant::now() >= it);
         let (most_taken, _) = effort::budget(self.test);
         let is_spent = is_late
-            || self.taken >= most_taken
+            || self.taken >= most_taken.saturating_add(self.rounds_cut_short())
             || self.totals.tally.halt.is_some()
             || self.is_stale();
         let is_systematic = self.test.settings.systematic().is_some();
@@ -132,8 +139,15 @@ impl<'a> Search<'a> {
                 return Ok(tally);
             }
         }
-        for mut trial in effort::trials(self.test, case, self.taken - 1) {
-            trial.executions -= u64::from(begins_plainly);
+        let Settings { scenarios, schedules, .. } = self.test.settings;
+        let is_all_one_round = self.source.is_none() && scenarios.is_none() && schedules.is_some();
+        let mut spent =
+            if is_all_one_round { self.totals.tally.executions } else { begins_plainly.into() };
+        for mut trial in effort::trials(self.test, case, self.taken - 1, &self.totals.tally.census)
+        {
+            let made = spent.min(trial.executions);
+            (trial.executions, spent) = (trial.executions - made, spent - made);
+            trial.tries_weak_memory = trial.tries_weak_memory && self.test.may_try_weak_memory();
             match (
                 tally.rules_out_stress && trial.method == Method::Stress,
                 self.test.settings.schedules,

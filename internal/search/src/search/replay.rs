@@ -18,11 +18,14 @@ const TIME: Duration = Duration::from_secs(2);
 pub(crate) fn replay(
     test: &SearchContext<'_>,
     runner: &mut dyn Runner,
-    (token, case): (Token, Case),
+    (mut token, case): (Token, Case),
     is_regression: bool,
 ) -> Result<(Totals, Option<Counterexample>), Mistake> {
     let (settings, started) = (test.settings, Instant::now());
     let mut totals = Totals { cases: 1, is_replay: true, ..Totals::default() };
+    if let Some(Schedule { variation, .. }) = &mut token.schedule {
+        variation.tries_weak_memory = variation.tries_weak_memory && test.may_try_weak_memory();
+    }
     if let Some(recording) = token.recording.as_ref().filter(|_| settings.fresh_process) {
         let exact = Trial {
             schedule: token.schedule.clone(),
@@ -53,6 +56,7 @@ pub(crate) fn replay(
             Method::Exhaustive | Method::Loom => (u64::MAX, None),
         };
         let trial = Trial {
+            tries_weak_memory: schedule.as_ref().is_some_and(|it| it.variation.tries_weak_memory),
             schedule,
             executions: settings.schedules.unwrap_or(executions).max(1),
             stale_after,

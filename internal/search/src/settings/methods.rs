@@ -83,6 +83,16 @@ macro_rules! search_settings {
             self
         }
 
+        /// Goes on after a failure until the budget runs out, and reports one failure of each sort, so
+        /// that a mild anomaly does not hide a worse one. The first has the rest in `Failure::others`.
+        ///
+        /// Two failures are of one sort if they are of one kind, and panic at the same line or else
+        /// shrink to calls of the same operations.
+        pub fn keep_going(mut self) -> Self {
+            self.settings().keep_going = true;
+            self
+        }
+
         /// Fails if the child process and its descendants hold more than this many bytes of
         /// memory. It turns [`isolate`](Self::isolate) on.
         pub fn memory_limit(mut self, bytes: u64) -> Self {
@@ -130,7 +140,11 @@ macro_rules! search_settings {
             self
         }
 
-        /// What is checked below the level of results. All but the default need `cargo threadcheck`.
+        /// What is checked below the level of results. `Races` and `Weak` need `cargo threadcheck`.
+        ///
+        /// With no setting, memory is sequential, but an instrumented build tries weak memory in some
+        /// executions, where only a panic, a use after free, a deadlock or a lost wake-up counts.
+        /// `Memory::Sequential` turns that off.
         pub fn memory(mut self, memory: $crate::Memory) -> Self {
             self.settings().memory = Some(memory);
             self

@@ -37,6 +37,7 @@ pub struct Settings {
     pub isolate: Option<bool>,
     pub memory_limit: Option<u64>,
     pub fresh_process: bool,
+    pub keep_going: bool,
     /// Whether the search begins with the plainest schedule, and ends once it has nothing more to show.
     pub(crate) is_adaptive: bool,
     /// Whether the user writes settings in `#[threadcheck::test(…)]`, and has no builder.

@@ -23,8 +23,13 @@ use threadcheck_trace::{Note, Record};
 const TIME: Duration = Duration::from_secs(10);
 /// The default time for shrinking by luck, where every candidate that passes is costly.
 const STRESS_TIME: Duration = Duration::from_secs(3);
+/// How much of the default time may go into the schedule. Only that of a whole program takes so long.
+const SCHEDULE_TIME: Duration = Duration::from_millis(1500);
 /// Each candidate that times out costs that time, and leaves a thread running.
 const MAX_TIMEOUTS: u32 = 8;
+
+pub(crate) const NOT_SHRUNK: &str = "This is not shrunk: later executions got stuck in other places, so \
+    the stuck threads seem to hold something that outlives the structure, such as a static lock.";
 
 /// A failure, and the case that it happened in.
 #[derive(Clone)]
@@ -60,13 +65,13 @@ pub(crate) fn shrink(
     };
     let leaves_threads = original.fault.kind.abandons_threads() && !settings.fresh_process;
     if leaves_threads && shrinker.stuck_threads_interfere()? {
-        shrinker.best.fault.record.notes.push(Note::new(
-            "This is not shrunk: later executions got stuck in other places, so the stuck threads \
-             seem to hold something that outlives the structure, such as a static lock.",
-        ));
+        shrinker.best.fault.record.notes.push(Note::new(NOT_SHRUNK));
         return Ok(shrinker.best);
     }
     let mut was_cut_short = false;
+    if !matches!(scope, Scope::Nothing) {
+        shrinker.leave_weak_memory()?;
+    }
     if let Scope::Case(shrink_case) = scope {
         shrinker.look_for_use_after_free()?;
         shrinker.leave_stress()?;
@@ -79,6 +84,9 @@ pub(crate) fn shrink(
     }
     if !matches!(scope, Scope::Nothing) {
         shrinker.look_for_use_after_free()?;
+        if settings.shrink_time.is_none() {
+            shrinker.deadline = shrinker.deadline.min(Instant::now().checked_add(SCHEDULE_TIME));
+        }
         schedule::shrink(&mut shrinker)?;
     }
     let mut found = shrinker.confirm(original)?;
@@ -218,6 +226,16 @@ impl Shrinker<'_> {
         let variation = trial.schedule.as_mut().map(|schedule| &mut schedule.variation);
         if variation.is_some_and(|it| std::mem::take(&mut it.reuses_addresses)) {
             self.replace_fault(&trial)?;
+        }
+        Ok(())
+    }
+
+    /// A failure that came up while weak memory was tried may not need it.
+    fn leave_weak_memory(&mut self) -> Result<(), Mistake> {
+        let mut trial = self.thorough_trial(self.case());
+        if std::mem::take(&mut trial.tries_weak_memory) {
+            trial.schedule.iter_mut().for_each(|it| it.variation.tries_weak_memory = false);
+            self.replace_fault(&Trial { executions: 32, ..trial })?;
         }
         Ok(())
     }

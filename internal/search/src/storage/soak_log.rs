@@ -1,9 +1,8 @@
 //! Tells `cargo threadcheck soak` what a search does: a line for each event, with tabs between the
 //! fields.
 
-use crate::report::{Failure, Totals};
+use crate::report::{Failure, Totals, operations};
 use std::cell::Cell;
-use std::collections::BTreeSet;
 use std::env;
 use std::fs::File;
 use std::io::Write;
@@ -94,9 +93,7 @@ impl Drop for SoakLog {
 
 /// The failure's kind, and the names of the operations in it.
 fn group(failure: &Failure) -> (String, String) {
-    let calls = failure.record.calls.iter();
-    let names: BTreeSet<_> = calls.filter_map(|call| Some(call.text.split_once('(')?.0)).collect();
-    (format!("{:?}", failure.kind), Vec::from_iter(names).join(", "))
+    (format!("{:?}", failure.kind), Vec::from_iter(operations(&failure.record)).join(", "))
 }
 
 fn line(fields: &[&str]) -> String {

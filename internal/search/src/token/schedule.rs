@@ -5,15 +5,16 @@ use threadcheck_runtime::{
     MAX_THREADS, Pick, Place, Schedule, ScheduleDecision, ThreadId, Variation, blend,
 };
 
-/// The bit above those of the spin limit.
+/// The bits above those of the spin limit.
 const WAITS_FOR_WORK: u32 = 2 + u32::BITS;
+const TRIES_WEAK_MEMORY: u32 = WAITS_FOR_WORK + 1;
 
 pub(crate) fn of_variation(variation: Variation) -> u64 {
-    let Variation { reuses_addresses, sees_panic_count, spin_limit, waits_for_work } = variation;
-    u64::from(waits_for_work) << WAITS_FOR_WORK
-        | u64::from(spin_limit) << 2
-        | u64::from(sees_panic_count) << 1
-        | u64::from(reuses_addresses)
+    u64::from(variation.tries_weak_memory) << TRIES_WEAK_MEMORY
+        | u64::from(variation.waits_for_work) << WAITS_FOR_WORK
+        | u64::from(variation.spin_limit) << 2
+        | u64::from(variation.sees_panic_count) << 1
+        | u64::from(variation.reuses_addresses)
 }
 
 pub(crate) fn of_decision(&ScheduleDecision { place, pick }: &ScheduleDecision) -> [u64; 5] {
@@ -36,12 +37,17 @@ pub(crate) fn numbers(schedule: &Schedule) -> impl Iterator<Item = u64> {
 
 pub(crate) fn read(numbers: &[u64]) -> Option<Schedule> {
     let (&first, rest) = numbers.split_first()?;
-    let (spin_limit, waits_for_work) = ((first >> 2) as u32, first >> WAITS_FOR_WORK == 1);
-    (spin_limit > 0 && first >> WAITS_FOR_WORK < 2).then_some(())?;
+    let bit = |index: u32| first >> index & 1 == 1;
+    let variation = Variation {
+        reuses_addresses: bit(0),
+        sees_panic_count: bit(1),
+        spin_limit: (first >> 2) as u32,
+        waits_for_work: bit(WAITS_FOR_WORK),
+        tries_weak_memory: bit(TRIES_WEAK_MEMORY),
+    };
+    (variation.spin_limit > 0 && of_variation(variation) == first).then_some(())?;
     let decisions =
         rest.chunks(5).map(|it| read_decision(&mut Numbers(it))).collect::<Option<_>>()?;
-    let (sees_panic_count, reuses_addresses) = (first & 2 != 0, first & 1 != 0);
-    let variation = Variation { reuses_addresses, sees_panic_count, spin_limit, waits_for_work };
     Some(Schedule { variation, decisions, sites: 0 })
 }
 
@@ -53,7 +59,7 @@ pub(super) fn read_version_1(numbers: &[u64], seed: u64) -> Option<Schedule> {
         reuses_addresses: bits >> 2 & 3 == 0,
         spin_limit,
         sees_panic_count: true,
-        waits_for_work: false,
+        ..Variation::default()
     };
     Some(Schedule { variation, decisions: Numbers(numbers).list(read_decision)?, sites: 0 })
 }
