@@ -2,6 +2,8 @@
 
 #[path = "../../lists/channels.rs"]
 pub mod channels;
+#[cfg(feature = "deep")]
+pub mod deep;
 #[path = "../../lists/locks.rs"]
 pub mod locks;
 #[path = "../../lists/maps.rs"]

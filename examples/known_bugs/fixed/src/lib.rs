@@ -2,10 +2,14 @@
 
 #[path = "../../lists/channels.rs"]
 pub mod channels;
+#[path = "../../lists/deep.rs"]
+pub mod deep;
 #[path = "../../lists/locks.rs"]
 pub mod locks;
 #[path = "../../lists/maps.rs"]
 pub mod maps;
+#[path = "../../lists/programs.rs"]
+pub mod programs;
 #[path = "../../lists/races.rs"]
 pub mod races;
 
@@ -21,4 +25,11 @@ threadcheck_case::cases! {
     flume: channels::flume() => passes;
     parking_lot: locks::parking_lot() => passes;
     spin_unlock: races::spin() => passes;
+    deque: deep::deque() => passes;
+    quick_cache: deep::quick_cache() => passes;
+    thread_local: deep::thread_local() => passes;
+    arc_swap: deep::arc_swap() => passes;
+    rayon_broadcast: programs::rayon_broadcast() => passes;
+    tokio_timer: programs::tokio_timer() => passes;
+    bb8: programs::bb8() => passes;
 }
