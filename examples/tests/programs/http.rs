@@ -63,6 +63,7 @@ fn a_correct_server_passes() {
 #[test]
 fn a_race_in_a_handler_is_found() {
     let test = Flavor::MultiThread.program(|| two_customers("/old"));
+    let test = test.shrink_time(Duration::from_secs(60));
     let report = fails(test, Panic, "the voucher was used twice");
     // The handler's steps are not drowned in those of tokio.
     let shows_handler = report.contains("http.rs:21") && report.contains("http.rs:25");

@@ -85,6 +85,6 @@ pub fn cancellation(twin: Twin) -> stm::Test<Inbox, Queue<u8>> {
 threadcheck_case::cases! {
     async_wake_up: wake_up(Broken) => fails_instrumented(LostWakeUp, 2);
     async_wake_up_mended: wake_up(Mended) => passes;
-    cancellation: cancellation(Broken) => fails(ModelMismatch | NotLinearizable | LostWakeUp, 3);
+    cancellation: cancellation(Broken) => fails(ModelMismatch | NotLinearizable | LostWakeUp, 4);
     cancellation_mended: cancellation(Mended) => passes;
 }

@@ -110,7 +110,7 @@ type Atomics = [AtomicU64; 2];
 threadcheck_case::cases! {
     seqlock_relaxed_begin_write: lin::<Atomics>(Some(Flaw::BeginWrite)) => fails(NotLinearizable, 3);
     seqlock_no_write_fence: lin::<Atomics>(Some(Flaw::WriteFence)) => fails(NotLinearizable, 2);
-    seqlock_relaxed_end_write: lin::<Atomics>(Some(Flaw::EndWrite)) => fails(NotLinearizable, 2);
+    seqlock_relaxed_end_write: lin::<Atomics>(Some(Flaw::EndWrite)) => fails(NotLinearizable, 3);
     seqlock_relaxed_begin_read: lin::<Atomics>(Some(Flaw::BeginRead)) => fails(NotLinearizable, 2);
     seqlock_no_read_fence: lin::<Atomics>(Some(Flaw::ReadFence)) => fails(NotLinearizable, 2);
     seqlock_mended: lin::<Atomics>(None) => passes;

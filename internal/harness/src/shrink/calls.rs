@@ -69,7 +69,7 @@ fn move_out(shrinking: &mut Candidates<'_, '_>) -> Result<bool, Mistake> {
     Ok(changed)
 }
 
-/// Gives all calls of a thread to another one.
+/// Gives all calls of a thread to another one, or else drops them with it. A thread with no call still holds its handle.
 fn drop_threads(shrinking: &mut Candidates<'_, '_>) -> Result<bool, Mistake> {
     let roles = shrinking.best.roles.clone();
     for (gone, &role) in roles.iter().enumerate().rev() {
@@ -78,13 +78,16 @@ fn drop_threads(shrinking: &mut Candidates<'_, '_>) -> Result<bool, Mistake> {
         {
             continue;
         }
-        for heir in (0..roles.len()).filter(|&heir| heir != gone) {
+        let heirs = (0..roles.len()).filter(|&heir| heir != gone);
+        let without_calls = heirs.clone().take(1).map(|heir| (heir, false));
+        for (heir, inherits) in heirs.map(|heir| (heir, true)).chain(without_calls) {
             let renumber = |thread: usize| {
                 let thread = if thread == gone { heir } else { thread };
                 thread - usize::from((gone + 1..roles.len()).contains(&thread))
             };
             let mut candidate = shrinking.best.clone();
             candidate.roles.remove(gone);
+            candidate.calls.retain(|call| inherits || call.thread != gone);
             candidate.calls.iter_mut().for_each(|call| call.thread = renumber(call.thread));
             candidate.sort();
             let adjust = |trial: &mut Trial| {

@@ -13,7 +13,7 @@ fn scoped_threads_are_scheduled() {
     };
     let mut rig = Rig::new(1);
     let mut orders = BTreeSet::new();
-    for seed in 0..400 {
+    for seed in 0..1_000 {
         let policy = Policy::Random(RandomStrategy::Mix);
         let plan = Plan { policy, allocation_rate: Some(0.0), ..seeded(seed) };
         orders.insert(rig.finish(plan, Log::default(), body).marks());

@@ -8,7 +8,7 @@
 //! there, another is drawn.
 
 use crate::conflicts::{Conflicts, Quotas};
-use crate::{Hints, PointKind, Rng, State, Strategy, ThreadId, ThreadSet};
+use crate::{Hints, Point, PointKind, Rng, State, Strategy, ThreadId, ThreadSet};
 use rand::RngExt;
 
 /// The chance of a switch at any other point, by intensity.
@@ -49,7 +49,10 @@ impl Strategy for Uniform {
 
     fn pick(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
         self.due = self.due.or_else(|| self.draw(|_| true, rng));
-        let is_there = |thread| self.left.sites.contains(&state.next_of(thread).site);
+        let is_there = |thread| {
+            let Point { site, kind, .. } = state.next_of(thread);
+            *kind != PointKind::After && self.left.sites.contains(site)
+        };
         let is_free =
             |&thread: &ThreadId| self.due.is_none_or(|due| due == thread) || !is_there(thread);
         let next = match state.current().filter(is_free) {

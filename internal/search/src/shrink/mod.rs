@@ -25,6 +25,8 @@ const TIME: Duration = Duration::from_secs(10);
 const STRESS_TIME: Duration = Duration::from_secs(3);
 /// How much of the default time may go into the schedule. Only that of a whole program takes so long.
 const SCHEDULE_TIME: Duration = Duration::from_millis(1500);
+/// The executions in which to look for a plainer form of a failure.
+const BRIEF_SEARCH: u64 = 32;
 /// Each candidate that times out costs that time, and leaves a thread running.
 const MAX_TIMEOUTS: u32 = 8;
 
@@ -225,7 +227,7 @@ impl Shrinker<'_> {
         let mut trial = Trial { wanted: Some(FailureKind::UseAfterFree), ..self.trial() };
         let variation = trial.schedule.as_mut().map(|schedule| &mut schedule.variation);
         if variation.is_some_and(|it| std::mem::take(&mut it.reuses_addresses)) {
-            self.replace_fault(&trial)?;
+            self.replace_fault(&Trial { executions: BRIEF_SEARCH, ..trial })?;
         }
         Ok(())
     }
@@ -235,7 +237,7 @@ impl Shrinker<'_> {
         let mut trial = self.thorough_trial(self.case());
         if std::mem::take(&mut trial.tries_weak_memory) {
             trial.schedule.iter_mut().for_each(|it| it.variation.tries_weak_memory = false);
-            self.replace_fault(&Trial { executions: 32, ..trial })?;
+            self.replace_fault(&Trial { executions: BRIEF_SEARCH, ..trial })?;
         }
         Ok(())
     }
