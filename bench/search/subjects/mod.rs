@@ -4,4 +4,5 @@
 
 pub mod hard;
 pub mod rate;
+pub mod shapes;
 pub mod spawning;

@@ -1,12 +1,13 @@
 //! The time from the start of a search to its first failure, and to the finished report.
 
 use crate::subjects::hard::{BUGS, Twin};
+use crate::subjects::shapes::SHAPES;
 use cpu_time::ProcessTime;
 use std::fmt::Debug;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use threadcheck_case::{Case, Expected, Tuning};
-use threadcheck_lin::{Engine, Failure, Report, Scheduler};
+use threadcheck_lin::{Engine, Failure, Report, Scheduler, explore};
 use tracing::field::Field;
 use tracing::{Event, Metadata, span};
 
@@ -47,20 +48,21 @@ fn failing_cases() -> Vec<(&'static str, Case)> {
 }
 
 pub fn list() {
-    for (index, (suite, case)) in failing_cases().iter().enumerate() {
-        println!("{suite}\t{}\t{}", case.name, *suite == "known" && index % 3 == 2);
-    }
-    for bug in &BUGS {
-        println!("hard\t{}\t{}", bug.name, bug.held_out);
-    }
+    failing_cases().iter().for_each(|(suite, case)| println!("{suite}\t{}", case.name));
+    BUGS.iter().for_each(|bug| println!("hard\t{}", bug.name));
+    SHAPES.iter().for_each(|(name, _)| println!("shape\t{name}"));
 }
 
 fn search(name: &str, tuning: &Tuning, twin: Twin) -> Result<Report, Failure> {
+    let seed = tuning.seed.expect("there is a seed");
+    if let Some(&(_, program)) = SHAPES.iter().find(|shape| shape.0 == name) {
+        return explore(program).seed(seed).time(tuning.time.expect("a shape has a time")).run();
+    }
     let Some(bug) = BUGS.iter().find(|bug| bug.name == name) else {
         let case = failing_cases().into_iter().find(|(_, case)| case.name == name);
         return (case.expect("a bug's name").1.run)(tuning);
     };
-    let test = crate::hard::test(bug, twin).seed(tuning.seed.expect("there is a seed"));
+    let test = crate::hard::test(bug, twin).seed(seed);
     let test = test.time(tuning.time.expect("a hard bug has a time"));
     test.engine(tuning.engine.unwrap_or_default())
         .scheduler(tuning.scheduler.unwrap_or_default())

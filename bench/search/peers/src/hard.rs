@@ -1,14 +1,9 @@
 //! shuttle on a hard bug, given the scenario that fails.
 
 use crate::on::{shuttle as scheduled, threads as plain};
-use crate::rate::run_shuttle;
-use cpu_time::ProcessTime;
 use plain::subjects::hard::{Bug, Scenario, Twin};
-use shuttle::scheduler::{PctScheduler, RandomScheduler};
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 /// The results of each thread's calls, and last those of the postfix.
 type Results = Vec<Vec<Option<usize>>>;
@@ -44,7 +39,6 @@ fn sequential_results(
 }
 
 pub fn measure(strategy: &str, name: &str, seed: u64, seconds: u64) {
-    static EXECUTIONS: AtomicU64 = AtomicU64::new(0);
     let index =
         plain::subjects::hard::BUGS.iter().position(|bug| bug.name == name).expect("a bug's name");
     let (bug, make) =
@@ -54,7 +48,6 @@ pub fn measure(strategy: &str, name: &str, seed: u64, seconds: u64) {
     sequential_results(bug, scenario, &mut Vec::new(), &mut allowed);
 
     let body = move || {
-        EXECUTIONS.fetch_add(1, Relaxed);
         let subject = Arc::new(make(scheduled::subjects::hard::Twin::Broken));
         let run = |calls: &'static Vec<(&str, usize)>| {
             let subject = Arc::clone(&subject);
@@ -73,21 +66,5 @@ pub fn measure(strategy: &str, name: &str, seed: u64, seconds: u64) {
         results.push(run(&scenario.postfix)());
         assert!(allowed.contains(&results));
     };
-    let (wall, cpu, limit) = (Instant::now(), ProcessTime::now(), Duration::from_secs(seconds));
-    let report = move |found: bool| {
-        let (wall, cpu) = (wall.elapsed().as_secs_f64(), cpu.elapsed().as_secs_f64());
-        println!(
-            "found={} executions={} wall={wall} cpu={cpu}",
-            u8::from(found),
-            EXECUTIONS.load(Relaxed)
-        );
-        std::process::exit(0)
-    };
-    // Unwinding out of a deadlocked execution can abort, so the first panic ends the program.
-    std::panic::set_hook(Box::new(move |_| report(true)));
-    match strategy {
-        "random" => run_shuttle(RandomScheduler::new_from_seed(seed, usize::MAX), limit, body),
-        _ => run_shuttle(PctScheduler::new_from_seed(seed, 5, usize::MAX), limit, body),
-    }
-    report(false)
+    crate::search::measure(strategy, seed, seconds, body)
 }

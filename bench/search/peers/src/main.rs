@@ -1,8 +1,10 @@
-//! `peers rate TOOL WORKLOAD SEED EXECUTIONS`, `peers spawn PROGRAM SEED EXECUTIONS` and
-//! `peers hard STRATEGY BUG SEED SECONDS`. Each prints one line of `name=value` fields.
+//! `peers rate TOOL WORKLOAD SEED EXECUTIONS`, `peers spawn PROGRAM SEED EXECUTIONS`,
+//! `peers hard STRATEGY BUG SEED SECONDS` and `peers shape STRATEGY BUG SEED SECONDS`.
+//! Each prints one line of `name=value` fields.
 
 mod hard;
 mod rate;
+mod search;
 
 /// Includes the subjects over one tool's types.
 macro_rules! subjects_for {
@@ -47,6 +49,10 @@ fn main() {
         }
         ["hard", strategy, bug, seed, seconds] => {
             hard::measure(strategy, bug, number(seed), number(seconds))
+        }
+        ["shape", strategy, bug, seed, seconds] => {
+            let program = on::shuttle::subjects::shapes::named(bug);
+            search::measure(strategy, number(seed), number(seconds), program)
         }
         _ => panic!("usage: see the top of main.rs"),
     }

@@ -2,7 +2,7 @@
 
 use crate::on;
 use cpu_time::ProcessTime;
-use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler};
+use shuttle::scheduler::{PctScheduler, RandomScheduler, Scheduler, UrwRandomScheduler};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -69,6 +69,13 @@ fn execute<const COUNTS: bool>(tool: &str, name: &str, seed: u64, executions: us
         "shuttle-pct" => {
             run_shuttle(
                 PctScheduler::new_from_seed(seed, 3, executions),
+                HOUR,
+                workload!(shuttle, name),
+            );
+        }
+        "shuttle-urw" => {
+            run_shuttle(
+                UrwRandomScheduler::new_from_seed(seed, executions),
                 HOUR,
                 workload!(shuttle, name),
             );

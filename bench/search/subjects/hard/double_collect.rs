@@ -6,7 +6,6 @@ use super::{Bug, Scenario, Subject, Twin};
 
 pub(super) const BUG: Bug = Bug {
     name: "double collect",
-    held_out: false,
     make: |twin| {
         Box::new(Token { twin, places: [1, 0].map(AtomicUsize::new), holder: Mutex::new(0) })
     },

@@ -6,7 +6,6 @@ use super::{Bug, Scenario, Subject, Twin, swapped};
 
 pub(super) const BUG: Bug = Bug {
     name: "elimination",
-    held_out: false,
     make: |twin| {
         Box::new(Stack { twin, items: AtomicUsize::new(1), slot: AtomicUsize::new(EMPTY) })
     },

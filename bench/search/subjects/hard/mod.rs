@@ -38,8 +38,6 @@ pub struct Scenario {
 
 pub struct Bug {
     pub name: &'static str,
-    /// Whether it is kept out of the tuning of the search.
-    pub held_out: bool,
     pub make: fn(Twin) -> Box<dyn Subject>,
     /// Each operation, and how many values its argument has. This is all that our search is told.
     pub operations: &'static [(&'static str, usize)],

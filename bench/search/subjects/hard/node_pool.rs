@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 
 pub(super) const BUG: Bug = Bug {
     name: "node pool",
-    held_out: false,
     make: |twin| {
         let (top, spare) = (AtomicUsize::new(0), Mutex::default());
         Box::new(Stack { twin, top, next: zeroed(), values: zeroed(), spare })

@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin};
 
 pub(super) const BUG: Bug = Bug {
     name: "philosophers",
-    held_out: true,
     make: |twin| Box::new(Table { twin, forks: [0; SEATS].map(Mutex::new) }),
     operations: &[("eat", SEATS), ("uses", SEATS)],
     scenario: || Scenario {

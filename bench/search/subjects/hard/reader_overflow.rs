@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin, zeroed};
 
 pub(super) const BUG: Bug = Bug {
     name: "reader overflow",
-    held_out: false,
     make: |twin| {
         let [state, value] = zeroed();
         Box::new(Gate { closed: if twin == Twin::Broken { 1 << 2 } else { 1 << 16 }, state, value })

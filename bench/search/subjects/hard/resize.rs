@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin, zeroed};
 
 pub(super) const BUG: Bug = Bug {
     name: "resize",
-    held_out: true,
     make: |twin| {
         Box::new(Set { twin, size: AtomicUsize::new(SMALL), cells: zeroed(), keys: Mutex::new(0) })
     },

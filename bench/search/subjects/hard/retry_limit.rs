@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin, swapped};
 
 pub(super) const BUG: Bug = Bug {
     name: "retry limit",
-    held_out: true,
     make: |twin| Box::new(Counter { twin, count: AtomicUsize::new(0) }),
     operations: &[("increment", 1), ("get", 1)],
     scenario: || Scenario {

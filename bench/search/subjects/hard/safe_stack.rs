@@ -6,7 +6,6 @@ use super::{Bug, Scenario, Subject, Twin, swapped, zeroed};
 
 pub(super) const BUG: Bug = Bug {
     name: "safe stack",
-    held_out: false,
     make: |twin| {
         let next = [1, 2, TAKEN].map(AtomicUsize::new);
         let (top, count) = (AtomicUsize::new(0), AtomicUsize::new(3));

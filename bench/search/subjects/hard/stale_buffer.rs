@@ -6,7 +6,6 @@ use super::{Bug, Scenario, Subject, Twin, swapped, zeroed};
 
 pub(super) const BUG: Bug = Bug {
     name: "stale buffer",
-    held_out: false,
     make: |twin| {
         let [top, bottom] = zeroed();
         let (capacity, owner) = (AtomicUsize::new(4), Mutex::new(()));

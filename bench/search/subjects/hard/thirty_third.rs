@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin, swapped};
 
 pub(super) const BUG: Bug = Bug {
     name: "33rd waiter",
-    held_out: false,
     make: |twin| Box::new(Waiters { twin, state: AtomicUsize::new(0) }),
     operations: &[("enlist", 1), ("cancel", 4), ("count", 1)],
     scenario: || Scenario {

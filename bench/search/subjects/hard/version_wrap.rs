@@ -6,7 +6,6 @@ use super::{Bug, Scenario, Subject, Twin, zeroed};
 
 pub(super) const BUG: Bug = Bug {
     name: "version wrap",
-    held_out: true,
     make: |twin| {
         let mask = if twin == Twin::Broken { 7 } else { usize::MAX };
         Box::new(Pair {

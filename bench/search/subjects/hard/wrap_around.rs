@@ -5,7 +5,6 @@ use super::{Bug, Scenario, Subject, Twin};
 
 pub(super) const BUG: Bug = Bug {
     name: "wrap-around",
-    held_out: false,
     make: |twin| Box::new(Dispenser { twin, next: AtomicUsize::new(0) }),
     operations: &[("take", 1), ("peek", 1)],
     scenario: || Scenario {

@@ -5,33 +5,17 @@ use crate::samples::{Sample, figure, header, median, over_seeds, row};
 
 /// A search that misses takes its whole budget, so shuttle gets fewer.
 const SEEDS_TO_COMPARE: u64 = 3;
-const HARD_SECONDS: &str = "10";
+const SHUTTLE_STRATEGIES: [&str; 5] = ["random", "urw", "pct-2", "pct-3", "pct-5"];
+const LONG_SECONDS: &str = "10";
 
 /// `SEEDS` in the environment makes a quicker run.
 fn seeds() -> u64 {
     std::env::var("SEEDS").map_or(20, |seeds| seeds.parse().expect("SEEDS is a whole number"))
 }
 
-struct Bug {
-    name: String,
-    held_out: bool,
-}
-
-impl Bug {
-    fn label(&self) -> String {
-        format!("{}{}", self.name, if self.held_out { " (held out)" } else { "" })
-    }
-}
-
-/// The bugs of a suite, with those that were held out of tuning last.
-fn bugs(ours: &Program, suite: &str) -> Vec<Bug> {
-    let parse = |line: &str| {
-        let (name, held_out) = line.strip_prefix(suite)?.trim().split_once('\t')?;
-        Some(Bug { name: name.to_owned(), held_out: held_out == "true" })
-    };
-    let mut bugs: Vec<Bug> = ours.text(&["list"]).lines().filter_map(parse).collect();
-    bugs.sort_by_key(|bug| bug.held_out);
-    bugs
+fn bugs(ours: &Program, suite: &str) -> Vec<String> {
+    let name = |line: &str| Some(line.strip_prefix(suite)?.trim().to_owned());
+    ours.text(&["list"]).lines().filter_map(name).collect()
 }
 
 fn share_found(samples: &[Sample]) -> String {
@@ -46,49 +30,59 @@ fn executions(samples: &[Sample]) -> String {
     figure(median(samples, |sample| sample.until_found("executions")))
 }
 
-const IN_FULL: [&str; 5] = ["found", "executions", "ms to find", "ms with the report", "CPU ms"];
+const IN_FULL: [&str; 4] = ["found", "executions", "ms to find", "ms with the report"];
 
-fn in_full(samples: &[Sample]) -> [String; 5] {
-    let [first, wall, cpu] = ["first", "wall", "cpu"].map(|field| milliseconds(samples, field));
-    [share_found(samples), executions(samples), first, wall, cpu]
+fn in_full(samples: &[Sample]) -> [String; 4] {
+    let [first, wall] = ["first", "wall"].map(|field| milliseconds(samples, field));
+    [share_found(samples), executions(samples), first, wall]
 }
 
-fn in_short(samples: &[Sample], time: &str) -> String {
-    match median(samples, |sample| sample.until_found(time)).is_finite() {
-        true => format!(
-            "{}: {}, {} ms",
-            share_found(samples),
-            executions(samples),
-            milliseconds(samples, time)
-        ),
-        false => share_found(samples),
+/// shuttle's strategy that finds the bug for the most seeds, and then soonest.
+fn best_of_shuttle(peers: &Program, suite: &str, bug: &str) -> [String; 4] {
+    let mut best = ("-", Vec::new(), (usize::MAX, f64::INFINITY));
+    for strategy in SHUTTLE_STRATEGIES {
+        // One that is slower for every seed than the best is at its slowest need not go on.
+        let slowest = best.1.iter().map(|it: &Sample| it.until_found("first")).reduce(f64::max);
+        let seconds = slowest.filter(|it| it.is_finite()).map(|it| it.ceil().to_string());
+        let seconds = seconds.as_deref().unwrap_or(LONG_SECONDS);
+        let search = |seed: &str| peers.sample(&[suite, strategy, bug, seed, seconds]);
+        let samples = over_seeds(SEEDS_TO_COMPARE.min(seeds()), search);
+        let misses = samples.iter().filter(|it| !it.found()).count();
+        let rank = (misses, median(&samples, |it| it.until_found("first")));
+        if rank < best.2 {
+            best = (if misses < samples.len() { strategy } else { "-" }, samples, rank);
+        }
     }
+    let (strategy, samples, _) = best;
+    [strategy.into(), share_found(&samples), executions(&samples), milliseconds(&samples, "first")]
+}
+
+fn of_ours(ours: &Program, bug: &str, seconds: &str) -> Vec<Sample> {
+    over_seeds(seeds(), |seed| ours.sample(&["find", bug, "default", seed, seconds]))
 }
 
 /// A suite of bugs with the default budget.
 pub fn by_default(suite: &str, profile: Profile) {
     let ours = Program::build("ours", Build::Instrumented, profile);
     header(&[&["bug"][..], &IN_FULL].concat());
+    let mut logarithms = Vec::new();
     for bug in bugs(&ours, suite) {
-        let search = |seed: &str| ours.sample(&["find", &bug.name, "default", seed, "0"]);
-        row([bug.label()].into_iter().chain(in_full(&over_seeds(seeds(), search))));
+        let samples = of_ours(&ours, &bug, "0");
+        logarithms.push(median(&samples, |it| it.until_found("executions")).ln());
+        row([bug].into_iter().chain(in_full(&samples)));
     }
+    let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
+    println!("\nThe geometric mean of the executions is {}.", figure(mean.exp()));
 }
 
-pub fn hard() {
+pub fn beside_shuttle(suite: &str) {
     let ours = Program::build("ours", Build::Instrumented, Profile::Release);
-    let peers = Program::build("peers", Build::Plain, Profile::Release);
-    header(&[&["bug"][..], &IN_FULL, &["shuttle, random", "shuttle, PCT"]].concat());
-    for bug in bugs(&ours, "hard") {
-        let samples = over_seeds(seeds(), |seed| {
-            ours.sample(&["find", &bug.name, "default", seed, HARD_SECONDS])
-        });
-        let shuttle = ["random", "pct"].map(|strategy| {
-            let search =
-                |seed: &str| peers.sample(&["hard", strategy, &bug.name, seed, HARD_SECONDS]);
-            in_short(&over_seeds(SEEDS_TO_COMPARE.min(seeds()), search), "wall")
-        });
-        row([bug.label()].into_iter().chain(in_full(&samples)).chain(shuttle));
+    let peers = Program::of_peers(Profile::Release);
+    header(&[&["bug"][..], &IN_FULL, &["shuttle's best"], &IN_FULL[..3]].concat());
+    for bug in bugs(&ours, suite) {
+        let cells = in_full(&of_ours(&ours, &bug, LONG_SECONDS));
+        let of_shuttle = best_of_shuttle(&peers, suite, &bug);
+        row([bug].into_iter().chain(cells).chain(of_shuttle));
     }
 }
 
@@ -96,8 +90,8 @@ pub fn hard() {
 pub fn twins() {
     let ours = Program::build("ours", Build::Instrumented, Profile::Release);
     let passes = bugs(&ours, "hard").into_iter().map(|bug| {
-        let sample = ours.sample(&["find", &bug.name, "mended", "1", "2"]);
-        assert!(!sample.found(), "the mended twin of `{}` fails", bug.name);
+        let sample = ours.sample(&["find", &bug, "mended", "1", "2"]);
+        assert!(!sample.found(), "the mended twin of `{bug}` fails");
         sample.get("executions")
     });
     println!("Every mended twin passes, in {} executions in all.", figure(passes.sum()));

@@ -11,7 +11,7 @@ mod whole_programs;
 use programs::Profile;
 use std::process::ExitCode;
 
-const TABLES: [(&str, fn()); 10] = [
+const TABLES: [(&str, fn()); 11] = [
     ("rates", rates::beside_peers),
     ("programs", whole_programs::rates),
     ("fresh", fresh::rates),
@@ -19,7 +19,8 @@ const TABLES: [(&str, fn()); 10] = [
     ("known", || bugs::by_default("known", Profile::Debug)),
     ("known-release", || bugs::by_default("known", Profile::Release)),
     ("negative", || bugs::by_default("negative", Profile::Debug)),
-    ("hard", bugs::hard),
+    ("shapes", || bugs::beside_shuttle("shape")),
+    ("hard", || bugs::beside_shuttle("hard")),
     ("twins", bugs::twins),
     ("builds", builds::cost),
 ];

@@ -46,9 +46,10 @@ pub fn children_cpu_seconds() -> f64 {
 pub struct Program(PathBuf);
 
 impl Program {
+    /// Cargo's options may follow the package's name.
     pub fn build(package: &str, build: Build, profile: Profile) -> Self {
         let mut command = cargo(build);
-        command.current_dir(bench_folder()).args(["run", "-q", "-p", package]);
+        command.current_dir(bench_folder()).args(["run", "-q", "-p"]).args(package.split(' '));
         if profile == Profile::Release {
             command.arg("--release");
         }
@@ -56,6 +57,11 @@ impl Program {
             command.args(["--", "path"]).stderr(Stdio::inherit()).output().expect("cargo starts");
         assert!(output.status.success(), "could not build `{package}`");
         Self(String::from_utf8(output.stdout).expect("the path is UTF-8").trim().into())
+    }
+
+    /// The tools are optimised in every profile, as threadcheck is, and the code under test is not.
+    pub fn of_peers(profile: Profile) -> Self {
+        Self::build(r#"peers --config=profile.dev.package."*".opt-level=3"#, Build::Plain, profile)
     }
 
     /// What it printed.

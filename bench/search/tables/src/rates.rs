@@ -5,7 +5,7 @@ use crate::samples::{Sample, figure, header, median, middle, over_seeds, row};
 
 const WORKLOADS: [&str; 3] = ["fetch_add", "mutex", "stack"];
 pub const SEEDS: u64 = 11;
-const PEERS: [&str; 4] = ["shuttle-random", "shuttle-pct", "loom", "threads"];
+const PEERS: [&str; 5] = ["shuttle-random", "shuttle-pct", "shuttle-urw", "loom", "threads"];
 const FRONTS: [&str; 3] = ["lin", "stm", "unjudged"];
 
 pub fn per_cpu_second(sample: &Sample) -> f64 {
@@ -66,7 +66,7 @@ pub fn beside_peers() {
     ]);
     for (profile, profile_name) in [(Profile::Release, "release"), (Profile::Debug, "debug")] {
         let executions = if profile == Profile::Release { "20000" } else { "2000" };
-        let peers = Program::build("peers", Build::Plain, profile);
+        let peers = Program::of_peers(profile);
         let mut ours = vec![("instrumented", Program::build("ours", Build::Instrumented, profile))];
         if profile == Profile::Debug {
             ours.push(("plain", Program::build("ours", Build::Plain, profile)));

@@ -10,7 +10,7 @@ const SPAWNING: [(&str, &str); 2] = [
 ];
 
 pub fn rates() {
-    let peers = Program::build("peers", Build::Plain, Profile::Release);
+    let peers = Program::of_peers(Profile::Release);
     let ours = Program::build("ours", Build::Instrumented, Profile::Release);
     let service = Program::build("service", Build::Instrumented, Profile::Debug);
     header(&["program", "profile", "ours", "ours, by the wall clock", "shuttle", "ratio"]);
