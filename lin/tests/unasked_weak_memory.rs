@@ -161,3 +161,34 @@ fn a_data_race_is_a_warning_that_names_the_setting() {
     assert!(summary(Relaxed, Relaxed).contains("data race; add `.memory(Memory::Races)`"));
     assert!(!summary(Release, Acquire).contains("data race"));
 }
+
+/// Dekker's protocol, with a mere compiler fence on one side.
+fn asymmetric(heavy_fence: fn()) -> Exploration {
+    search(move || {
+        let flags = &[false, false].map(AtomicBool::new);
+        let enter = |own: usize, fence: fn()| {
+            flags[own].store(true, Relaxed);
+            fence();
+            flags[1 - own].load(Relaxed)
+        };
+        let light_fence = || std::sync::atomic::compiler_fence(SeqCst);
+        assert!(side_by_side(|| enter(0, light_fence), || enter(1, heavy_fence)).contains(&true));
+    })
+}
+
+#[test]
+fn a_lone_compiler_fence_may_pair_with_one_that_is_not_seen() {
+    asymmetric(|| {}).check();
+}
+
+#[test]
+fn membarrier_is_a_fence_on_every_thread() {
+    // SAFETY: it takes no pointer. The kernel may refuse a process that has not registered, which does no harm here.
+    let membarrier = || {
+        _ = unsafe {
+            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0)
+        }
+    };
+    asymmetric(membarrier).memory(Memory::Weak).check();
+    asymmetric(|| std::sync::atomic::fence(SeqCst)).memory(Memory::Weak).expect_failure();
+}

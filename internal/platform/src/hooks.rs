@@ -149,6 +149,8 @@ pub trait AtomicHooks: Hooks {
     unsafe fn atomic(&self, atomic: &AtomicAccess, caller: usize, operate: Operate<'_>);
     /// A fence is about to run.
     fn fence(&self, ordering: Ordering, caller: usize);
+    /// `membarrier` is about to make every thread run a full fence.
+    fn fence_everywhere(&self);
     /// A compiler fence is about to run.
     fn compiler_fence(&self, ordering: Ordering);
     /// A fence in inline assembly is about to run. This is called in a signal handler, and so must

@@ -56,6 +56,12 @@ impl AtomicHooks for Visit {
         turn.pass_by(&point, Action::Fence { ordering });
     }
 
+    fn fence_everywhere(&self) {
+        if let Some(mut turn) = self.modelled_turn() {
+            turn.state.model.fence_everywhere(self.me().id());
+        }
+    }
+
     /// Not a point: it matters only to the memory model.
     fn compiler_fence(&self, ordering: Ordering) {
         if ordering == SeqCst

@@ -67,6 +67,8 @@ impl MemoryModel {
     pub(crate) fn copy_outcome(&self, outcome: &mut Outcome) {
         outcome.stale = self.was_stale || self.was_spurious;
         (outcome.spurious, outcome.had_stale_choice) = (self.was_spurious, self.had_stale_choice);
+        // A model that has given up cannot vouch for its earlier stale values.
+        outcome.exact &= !(self.is_tentative && self.was_stale && !self.is_on());
         outcome.precedence.clone_from(&self.precedence);
     }
 
@@ -105,9 +107,7 @@ impl MemoryModel {
         }
         match (event.action, event.resource) {
             (Action::StartPhase { .. }, _) => {
-                let everything = self.sync.causality.everything();
-                self.sync.causality.acquire_everywhere(&everything);
-                self.order.open_window(everything);
+                self.order_everything();
                 self.ended_calls.clear();
             }
             (Action::Call, _) => {
@@ -143,6 +143,13 @@ impl MemoryModel {
             _ => {}
         }
         Some(())
+    }
+
+    /// All that any thread has done happens before all that any does next.
+    fn order_everything(&mut self) {
+        let everything = self.sync.causality.everything();
+        self.sync.causality.acquire_everywhere(&everything);
+        self.order.open_window(everything);
     }
 
     /// Notes, for each other thread, its last call of this phase that happens before this one.
@@ -191,17 +198,24 @@ impl MemoryModel {
         }
     }
 
+    pub(crate) fn fence_everywhere(&mut self, thread: ThreadId) {
+        self.arrive_to_synchronise(thread).inspect(|_| self.order_everything());
+    }
+
     fn make_room_in_order(&mut self) {
         if self.order.is_full() {
             self.order.open_window(self.sync.causality.everything());
         }
     }
 
-    /// On x86, a `SeqCst` update and then a compiler fence is an idiom for a full fence.
+    /// On x86, a `SeqCst` update and then a compiler fence is an idiom for a full fence. Any other compiler
+    /// fence may pair with one that is not seen, such as an `mprotect` or a signal.
     pub(crate) fn compiler_fence(&mut self, thread: ThreadId) {
         let Some(slot) = self.arrive(thread) else { return };
         if std::mem::take(&mut self.view(slot).follows_full_update) {
             self.fence(thread, Ordering::SeqCst);
+        } else if self.is_tentative {
+            self.memory = Memory::Sequential;
         }
     }
 

@@ -3,10 +3,10 @@
 use super::futex::futex;
 use super::{enter_from, io, own_thread, time, with_errno};
 use crate::linux::kernel::{call_with_time, raw_syscall};
-use crate::{IoHooks, ThreadHooks};
+use crate::{AtomicHooks, IoHooks, ThreadHooks};
 use libc::{c_int, c_long, clockid_t, timespec};
 
-pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks>(
+pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks + AtomicHooks>(
     number: c_long,
     a: usize,
     b: usize,
@@ -36,6 +36,10 @@ pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks>(
             }
             libc::SYS_gettimeofday => return time::gettimeofday::<H>(a as _, b as _, 0) as isize,
             libc::SYS_time => return time::time::<H>(a as _, 0) as isize,
+            libc::SYS_membarrier if a as c_int != libc::MEMBARRIER_CMD_QUERY => {
+                H::enter().inspect(H::fence_everywhere);
+                raw_syscall(number, arguments)
+            }
             libc::SYS_gettid => own_thread::gettid::<H>() as isize,
             libc::SYS_rt_sigprocmask | libc::SYS_tgkill | libc::SYS_tkill => {
                 own_thread::go_there::<H>(number == libc::SYS_rt_sigprocmask);
