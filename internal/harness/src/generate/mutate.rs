@@ -5,15 +5,13 @@
 //! that call's thread, and varies the rest. Each is only a set of suggestions to the generator, so it obeys
 //! the same rules as any scenario.
 
-use super::shape::{Segment, Shape, Suggestion};
+use super::shape::{LONGEST_BUILD_UP, Segment, Shape, Suggestion};
 use crate::definition::Definition;
 use crate::scenario::{Label, ScenarioCall, ScenarioData, Section};
 use rand::RngExt;
 use threadcheck_runtime::Rng;
 
 const MAX_DISCOVERIES: usize = 256;
-/// The longest prefix of a mutant, unless the test sets another.
-const MAX_PREFIX: usize = 300;
 /// One so long may have filled the structure.
 const LONG_PREFIX: usize = 16;
 
@@ -55,7 +53,8 @@ impl Corpus {
         discovery.mutants += 1;
         let is_free = test.settings.leaves_thread_lengths();
         let is_parallel = discovery.scenario.calls[discovery.call].section == Section::Parallel;
-        if is_free && is_parallel && rng.random() {
+        let has_room = discovery.scenario.calls.len() <= LONGEST_BUILD_UP;
+        if is_free && is_parallel && has_room && rng.random() {
             return discovery.vary_others(shape, rng);
         }
         discovery.fork_at_call(test, shape, rng);
@@ -98,7 +97,7 @@ impl Discovery {
         // The race may need the calls just before it on a thread too.
         let moved = [0, 0, 1, 2][rng.random_range(0..4)].min(self.call);
         let (before, suggestions) = calls[..=self.call].split_at(self.call - moved);
-        let limits = test.settings.prefix.unwrap_or((0..=MAX_PREFIX).into());
+        let limits = test.settings.prefix.unwrap_or((0..=LONGEST_BUILD_UP).into());
         shape.prefix.calls = before.len().clamp(limits.least, limits.most);
         shape.prefix.suggestions = before.iter().map(Suggestion::from).collect();
 

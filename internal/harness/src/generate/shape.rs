@@ -23,6 +23,9 @@ const POSTFIX: Ceilings = [1, 2, 2, 2, 3, 3, 4, 4];
 
 /// A run that fills the structure has about so many calls.
 const FILLS: [usize; 8] = [8, 16, 32, 32, 64, 64, 64, 128];
+/// The most calls of a prefix and a run that drains it. With the rest, a scenario then stays below 256 calls,
+/// so that a test may count them in a `u8`.
+pub(super) const LONGEST_BUILD_UP: usize = 200;
 
 const SCENARIOS_PER_LEVEL: u64 = 16;
 /// The highest level of the first scenarios. It is that of every scenario of a measurement, and of the prefix
@@ -112,6 +115,7 @@ impl Shape {
             return;
         };
         let calls = rng.random_range(self.prefix.calls / 2..=self.prefix.calls);
+        let calls = calls.min(LONGEST_BUILD_UP.saturating_sub(self.prefix.calls));
         let Some(thread) = thread else { return self.prefix.add_run(drainer, calls) };
         self.threads.iter_mut().for_each(|it| it.calls = it.calls.min(2));
         self.threads[thread].add_run(drainer, calls);
