@@ -42,6 +42,8 @@ fn stack(racy_size: usize) -> Test<Stack> {
 fn a_race_in_growing_is_found_and_shrunk() {
     let failure = stack(65).scenarios(5_000).expect_failure();
     assert!(failure.operations() <= 68, "{failure}");
+    let report = failure.to_string();
+    assert!(report.contains("more calls of push") && report.lines().count() < 90, "{report}");
 }
 
 /// A search needs about 1,000 scenarios, so the chance to miss is below 1e-5.
@@ -59,4 +61,19 @@ fn the_mended_twin_passes() {
 #[test]
 fn a_prefix_that_the_test_sets_is_kept_to() {
     stack(65).prefix(0..=8).scenarios(300).schedules(4).check();
+}
+
+#[test]
+fn the_calls_of_a_default_scenario_can_be_counted_in_a_byte() {
+    // Each count has a path of its own, so that the search goes back to the last calls again and again.
+    fn count(calls: &Mutex<u8>) {
+        let mut calls = calls.lock().unwrap();
+        *calls = calls.checked_add(1).unwrap();
+        fn descend(depth: u8) {
+            if depth == 0 { yield_point() } else { descend(std::hint::black_box(depth - 1)) }
+        }
+        descend(*calls);
+    }
+    let test = Test::new(Mutex::<u8>::default).op("add", count).op("add_too", count).crash_only();
+    test.engine(Engine::Scheduled).seed(1).scenarios(1_500).schedules(1).check();
 }

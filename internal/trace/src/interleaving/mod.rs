@@ -118,6 +118,7 @@ impl<'a> Interleaving<'a> {
         let describe = |(group, items): (&RunGroup, &Vec<Item>)| match *group {
             RunGroup::Shown(ref run) => writer.run(run, items),
             RunGroup::Repeated(runs) => remark(format!("and so on, for {}", count(runs, "switch"))),
+            RunGroup::Alike(calls) => remark(format!("{} like it", count(calls, "more call"))),
             RunGroup::Skipped(runs) => remark(count(runs, "more switch")),
         };
         let mut runs: Vec<ShownRun<'a>> = groups.iter().zip(&items).map(describe).collect();

@@ -2,7 +2,7 @@
 //!
 //! A brief interleaving drops the runs of calls that ran alone and ended well, and those in which
 //! only an async runtime works. It replaces three or more consecutive runs that do nothing new by
-//! their number. Of what is left it keeps the start, the end, and between them the runs that bear on
+//! their number, and likewise calls in a row that take one path. Of what is left it keeps the start, the end, and between them the runs that bear on
 //! the failure, so its length has a bound that does not depend on the number of steps.
 
 use super::relevance::{Relevance, is_async_program};
@@ -13,6 +13,8 @@ use std::ops::Range;
 
 /// So many runs are kept at the start, as many at the end, and as many anomalous ones between.
 const MOST_IN_EACH_PART: usize = 12;
+/// So many calls in a row that take one path are shown as the first, a count and the last.
+const SHORTEST_SERIES: usize = 5;
 
 /// Steps of one thread in one call, with no other thread's in between.
 #[derive(Clone)]
@@ -28,6 +30,8 @@ pub(super) enum RunGroup {
     Shown(StepRun),
     /// So many runs that only did again what their threads had done before.
     Repeated(usize),
+    /// So many whole calls that took the same path as the one before.
+    Alike(usize),
     /// So many runs for which there is no room.
     Skipped(usize),
 }
@@ -91,10 +95,35 @@ pub(super) fn choose(
     for alike in marked.chunk_by(|a, b| a.1 == b.1) {
         match alike {
             [(_, false), _, _, ..] => groups.push(RunGroup::Repeated(alike.len())),
-            _ => groups.extend(alike.iter().map(|(run, _)| RunGroup::Shown(run.clone()))),
+            _ => {
+                for series in alike.chunk_by(|a, b| take_one_path(lookup, ranks, [&a.0, &b.0])) {
+                    let from = groups.len();
+                    groups.extend(series.iter().map(|(run, _)| RunGroup::Shown(run.clone())));
+                    if series.len() >= SHORTEST_SERIES {
+                        groups.splice(
+                            from + 1..groups.len() - 1,
+                            [RunGroup::Alike(series.len() - 2)],
+                        );
+                    }
+                }
+            }
         }
     }
     skip_the_middle(groups, |run| top_rank(run).max(conflicts(run).then_some(Relevance::Anomaly)))
+}
+
+/// Whether two runs are whole calls of one thread that went well, and by the same lines.
+fn take_one_path(lookup: &Lookup<'_>, ranks: &[Relevance], runs: [&StepRun; 2]) -> bool {
+    let [first, second] = runs.map(|run| &lookup.record.steps[run.steps.clone()]);
+    let is_plain = |run: &&StepRun| {
+        let call = lookup.call_of(&lookup.record.steps[run.steps.start]);
+        (!run.continued && run.resumes.is_none())
+            && call.is_some_and(|it| it.has_returned() && !lookup.blames(it))
+            && ranks[run.steps.clone()].iter().all(|&rank| rank < Relevance::Anomaly)
+    };
+    first[0].thread == second[0].thread
+        && runs.iter().all(is_plain)
+        && first.iter().map(|it| &it.source).eq(second.iter().map(|it| &it.source))
 }
 
 fn skip_the_middle(
@@ -118,7 +147,7 @@ fn skip_the_middle(
                 }
                 _ => 1,
             },
-            RunGroup::Repeated(runs) | RunGroup::Skipped(runs) => *runs,
+            RunGroup::Repeated(runs) | RunGroup::Alike(runs) | RunGroup::Skipped(runs) => *runs,
         };
         match kept.last_mut() {
             _ if skipped == 0 => kept.push(group),

@@ -4,10 +4,13 @@ use super::text::{Document, FAINT, PLAIN, STRONG, Styled, WRONG};
 use crate::lookup::Lookup;
 use crate::timeline::{Bar, bars};
 use crate::wording::{VALUE_LIMIT, clip, count};
-use crate::{CallOutcome, RecordedCall, ThreadNumber};
+use crate::{CallOutcome, RecordedCall, StepDetail, ThreadNumber};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 const MOST_CALLS: usize = 200;
+/// A brief table folds a run of so many calls of one operation, but for the few at either end.
+const SHORTEST_FOLDED: usize = 12;
+const KEPT_AT_EACH_END: usize = 2;
 /// The width of the margin that names the phase.
 const MARGIN: usize = 12;
 /// The space between two columns.
@@ -16,6 +19,7 @@ const GUTTER: usize = 3;
 const NARROWEST_COLUMN: usize = 26;
 
 /// One row of the table, before it is laid out.
+#[derive(Clone, Copy)]
 struct CallRow<'a> {
     call: &'a RecordedCall,
     column: usize,
@@ -28,16 +32,21 @@ enum CallPart {
     Whole,
     Start,
     End,
+    /// It stands for so many whole calls of this one's operation.
+    Folded(usize),
 }
 
-pub(super) fn write(out: &mut Document, lookup: &Lookup<'_>) {
+pub(super) fn write(out: &mut Document, lookup: &Lookup<'_>, detail: StepDetail) {
     let all = lookup.record.shown_calls();
     let calls = choose(lookup, &all);
     if calls.is_empty() {
         return;
     }
     let threads = Vec::from_iter(BTreeSet::from_iter(calls.iter().map(|call| call.thread)));
-    let rows = rows(&calls, &threads);
+    let mut rows = rows(&calls, &threads);
+    if detail == StepDetail::Brief {
+        rows = fold_runs(lookup, &rows);
+    }
     CallTable::fit(lookup, &threads, &rows, out.width - MARGIN).write(out, &rows);
     if calls.len() < all.len() {
         let rest = count(all.len() - calls.len(), "other call");
@@ -74,6 +83,27 @@ fn rows<'a>(calls: &[&'a RecordedCall], threads: &[ThreadNumber]) -> Vec<CallRow
         }
     }
     rows.into_values().collect()
+}
+
+fn operation(call: &RecordedCall) -> &str {
+    call.text.split_once('(').map_or(&call.text, |it| it.0)
+}
+
+fn fold_runs<'a>(lookup: &Lookup<'_>, rows: &[CallRow<'a>]) -> Vec<CallRow<'a>> {
+    let is_plain = |it: &CallRow<'_>| {
+        it.part == CallPart::Whole && it.call.has_returned() && !lookup.blames(it.call)
+    };
+    let key = |it: &CallRow<'a>| (it.column, it.call.phase, operation(it.call));
+    let mut kept = Vec::new();
+    for run in rows.chunk_by(|a, b| is_plain(a) && is_plain(b) && key(a) == key(b)) {
+        let from = kept.len() + KEPT_AT_EACH_END;
+        kept.extend(run);
+        if run.len() >= SHORTEST_FOLDED {
+            let count = run.len() - 2 * KEPT_AT_EACH_END;
+            kept.splice(from..from + count, [CallRow { part: CallPart::Folded(count), ..run[0] }]);
+        }
+    }
+    kept
 }
 
 struct CallTable<'a> {
@@ -145,6 +175,7 @@ impl<'a> CallTable<'a> {
             CallPart::Whole if column == row.column && line == 0 => Styled::plain("•"),
             CallPart::Start if column == row.column && line == 0 => Styled::plain("┌"),
             CallPart::End if column == row.column && line == 0 => Styled::plain("└"),
+            CallPart::Folded(_) if column == row.column && line == 0 => Styled::new(FAINT, "⋮"),
             _ => Styled::plain(if open[column] > 0 { "│" } else { " " }),
         };
         let name_width = self.names.iter().map(Styled::width).max().unwrap_or(0) + 2;
@@ -171,8 +202,13 @@ impl<'a> CallTable<'a> {
 fn cell(lookup: &Lookup<'_>, row: &CallRow<'_>, width: usize) -> Vec<Styled> {
     let call = row.call;
     let ending = if call.has_failed() { WRONG } else { FAINT };
-    if row.part == CallPart::End {
-        return vec![Styled::new(ending, call.ending())];
+    match row.part {
+        CallPart::End => return vec![Styled::new(ending, call.ending())],
+        CallPart::Folded(calls) => {
+            let text = format!("{} of {}", count(calls, "more call"), operation(call));
+            return Styled::new(FAINT, text).wrap(width);
+        }
+        CallPart::Whole | CallPart::Start => {}
     }
     let blamed = lookup.blames(call);
     let started = call.outcome != CallOutcome::NotStarted;

@@ -38,7 +38,7 @@ impl Record {
         out.gap();
         summary::write(&mut out, &lookup);
         out.gap();
-        history::write(&mut out, &lookup);
+        history::write(&mut out, &lookup, detail);
         out.gap();
         summary::write_order(&mut out, &lookup);
         out.gap();

@@ -48,3 +48,28 @@ fn thousands_of_stale_loads_do_not_crowd_out_the_fault() {
     let report = brief(&Record { steps, problem, ..lost_update(HEAP, 0) }, 260);
     assert!(report.contains("free A") && report.contains("^ stale"), "{report}");
 }
+
+#[test]
+fn a_run_of_one_operation_is_folded_but_for_a_call_that_takes_another_path() {
+    let mut record = lost_update(HEAP, 0);
+    let mut pops = Vec::new();
+    for n in 0..30 {
+        record.calls.push(call(
+            100 + n,
+            1,
+            "pop()",
+            "7",
+            (10 + 2 * u64::from(n), 11 + 2 * u64::from(n)),
+        ));
+        let line = if n == 20 { 2 } else { 1 };
+        pops.push(Step { call: Some(CallNumber(100 + n)), ..step(1, store(n.into()), HEAP, line) });
+    }
+    record.steps.splice(3..3, pops);
+    let report = brief(&record, 70);
+    for row in
+        ["26 more calls of pop", "18 more calls like it", "store A = 20", "7 more calls like it"]
+    {
+        assert!(report.contains(row), "{row} in {report}");
+    }
+    assert!(!record.report_in(StepDetail::Full, Colour::Never).contains("more calls"));
+}
