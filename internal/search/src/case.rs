@@ -1,5 +1,7 @@
 //! What a workload tells the search of itself and of its cases. It is all plain data.
 
+use crate::settings::Settings;
+use threadcheck_runtime::RandomStrategy;
 use threadcheck_trace::Record;
 
 /// One thing to run under many schedules, such as a scenario.
@@ -19,6 +21,14 @@ impl Case {
     /// An execution under stress costs ten scheduled ones, and most of its bugs need few calls.
     pub(crate) fn is_narrow(&self) -> bool {
         self.width <= 4
+    }
+
+    /// A large case is there for bugs that need many preemptions, which the mix seldom makes.
+    pub(crate) fn scheduler(&self, settings: &Settings) -> RandomStrategy {
+        match settings.scheduler {
+            RandomStrategy::Mix if self.is_large => RandomStrategy::RandomWalk { switch_rate: 0.5 },
+            chosen => chosen,
+        }
     }
 }
 

@@ -18,7 +18,8 @@ pub(super) const BUG: Bug = Bug {
     },
 };
 
-const NODES: usize = 128;
+/// More than a default scenario has calls, so that the pool never runs out.
+const NODES: usize = 256;
 
 struct Stack {
     twin: Twin,

@@ -6,7 +6,6 @@ use crate::hash::{mix, short_seed};
 use crate::settings::{Engine, Method, Settings};
 use crate::trial::{Census, Trial};
 use std::time::Duration;
-use threadcheck_runtime::RandomStrategy;
 
 pub(super) const DEFAULT_TIME: Duration = Duration::from_secs(2);
 const DEFAULT_CASES: u64 = 5_000;
@@ -63,9 +62,7 @@ pub(super) fn trials(
     };
     let mut scheduled =
         Trial { stale_after, ..trial(Method::Scheduled, executions - under_stress) };
-    if case.is_large && settings.scheduler == RandomStrategy::Mix {
-        scheduled.scheduler = RandomStrategy::RandomWalk { switch_rate: 0.5 };
-    }
+    scheduled.scheduler = case.scheduler(settings);
     let weak = Trial {
         executions: weak_share(test, scheduled.executions, census),
         seed: short_seed(scheduled.seed, u64::MAX),
@@ -83,6 +80,9 @@ fn executions_of_scenario(settings: &Settings, case: &Case, index: u64) -> u64 {
     let is_short = settings.scenarios.is_some_and(|most| most < DEFAULT_CASES);
     let effort = if is_short { 8 + index / 12 } else { 2 + index / 24 };
     let usual = effort.min(96) * case.width.min(12) as u64 / 4;
+    if case.is_large {
+        return 2 * usual;
+    }
     (usual * MANY_CALLS / MANY_CALLS.max(case.calls as u64)).max(usual.min(8)).max(1)
 }
 

@@ -17,7 +17,7 @@ use crate::mistake::Mistake;
 use crate::settings::{Engine, Method, Settings};
 use crate::trial::{Detail, Fault, Runner, Trial};
 use std::time::{Duration, Instant};
-use threadcheck_runtime::{Patience, Schedule};
+use threadcheck_runtime::{Patience, RandomStrategy, Schedule};
 use threadcheck_trace::{Note, Record};
 
 const TIME: Duration = Duration::from_secs(10);
@@ -60,6 +60,7 @@ pub(crate) fn shrink(
         runner,
         deadline: Instant::now().checked_add(settings.shrink_time.unwrap_or(TIME)),
         best: original.clone(),
+        scheduler: original.case.scheduler(settings),
         rejected: Vec::new(),
         timeouts: 0,
         is_halted: false,
@@ -106,6 +107,8 @@ pub struct Shrinker<'a> {
     runner: &'a mut dyn Runner,
     deadline: Option<Instant>,
     best: Counterexample,
+    /// The one that found the original.
+    scheduler: RandomStrategy,
     /// The candidates that passed since `best` last changed.
     rejected: Vec<Case>,
     timeouts: u32,
@@ -177,7 +180,7 @@ impl Shrinker<'_> {
             (Method::Stress, false) => (2, None),
             (Method::Exhaustive | Method::Loom, _) => (20_000, None),
         };
-        Trial { executions, stale_after, ..self.trial() }
+        Trial { executions, stale_after, scheduler: self.scheduler, ..self.trial() }
     }
 
     /// A proof is never given up for a suspicion.
