@@ -21,7 +21,7 @@ pub(crate) struct ExploreOptions {
     /// How many tests run at once [default: the number of cores]
     #[arg(long, short, default_value_t = options::cores(), hide_default_value = true)]
     pub(super) jobs: NonZeroUsize,
-    /// Also look for data races, or also let atomics see stale values [default: THREADCHECK_MEMORY, or else sequential]
+    /// Never let atomics see stale values, also look for data races, or have both always [default: THREADCHECK_MEMORY, or else stale values now and then]
     #[arg(long, value_parser = ["sequential", "races", "weak"], ignore_case = true)]
     pub(super) memory: Option<String>,
     /// Whether a timer fires only when nothing can run, or at any point

@@ -6,7 +6,14 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, mpsc};
+use threadcheck_lin::Memory;
 use {threadcheck_lin as lin, threadcheck_stm as stm};
+
+/// The settings that this build has. With none, some executions try weak memory.
+const MEMORY_MODES: &[Option<Memory>] = match cfg!(threadcheck) {
+    true => &[None, Some(Memory::Races), Some(Memory::Weak)],
+    false => &[None],
+};
 
 /// In each memory mode, searches with one seed after another until there have been enough
 /// executions.
@@ -15,11 +22,12 @@ macro_rules! passes {
         #[test]
         fn $name() {
             let wanted = crate::amount("NO_FALSE_ALARM_EXECUTIONS", 2_000);
-            let scenarios = (wanted / 50).clamp(1, 200);
-            for &memory in crate::MEMORY_MODES {
+            let scenarios = (wanted / 50).clamp(1, 2_000);
+            for &memory in MEMORY_MODES {
                 let mut executions = 0;
                 for seed in 0.. {
-                    let report = $test.memory(memory).seed(seed).scenarios(scenarios).run();
+                    let test = memory.into_iter().fold($test, |test, it| test.memory(it));
+                    let report = test.seed(seed).scenarios(scenarios).run();
                     executions += report.unwrap().executions();
                     if executions >= wanted {
                         break;

@@ -31,6 +31,7 @@ fn rtrb_ring_buffer() {
         .second("consumer")
         .op("pop", |consumer| consumer.pop().ok(), Queue::pop);
     // With release and acquire alone, the ring may seem full to one end and empty to the other.
-    let test = if crate::memory() == stm::Memory::Weak { test.spurious("None") } else { test };
+    let is_weak = std::env::var("THREADCHECK_MEMORY").is_ok_and(|mode| mode == "weak");
+    let test = if is_weak { test.spurious("None") } else { test };
     check!(test);
 }

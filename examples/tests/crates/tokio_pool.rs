@@ -91,13 +91,7 @@ fn stm_queries(admits_early: bool) -> stm::Test<Arc<Pool>, ()> {
 /// Like `check!`, with fewer executions, since each starts a runtime.
 macro_rules! run {
     ($test:expr) => {
-        $test
-            .engine(Engine::Scheduled)
-            .memory(crate::memory())
-            .seed(1)
-            .scenarios(15)
-            .schedules(20)
-            .run()
+        $test.engine(Engine::Scheduled).seed(1).scenarios(15).schedules(20).run()
     };
 }
 

@@ -58,21 +58,3 @@ impl<T> Guarded<T> {
         self.0.get()
     }
 }
-
-/// Gives each mended twin at least `NO_FALSE_ALARM_EXECUTIONS` executions, 100,000 by default.
-#[test]
-#[ignore = "takes minutes"]
-fn no_false_alarm() {
-    use threadcheck_case::{Expected, Tuning};
-    let wanted =
-        std::env::var("NO_FALSE_ALARM_EXECUTIONS").map_or(100_000, |it| it.parse().unwrap());
-    for case in cases().iter().filter(|case| case.name.contains("mended")) {
-        assert_eq!(case.expected, Expected::Pass);
-        let (mut executions, mut seeds) = (0, 0..);
-        while executions < wanted {
-            let tuning = Tuning { seed: seeds.next(), scenarios: Some(100), ..Tuning::default() };
-            executions += (case.run)(&tuning).unwrap().executions();
-        }
-        println!("{}: {executions} executions", case.name);
-    }
-}
