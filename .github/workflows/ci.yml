@@ -18,3 +18,10 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+  oldest:
+    runs-on: ubuntu-latest
+    container: rust:1.88-bookworm
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo check --locked --workspace --all-features --all-targets

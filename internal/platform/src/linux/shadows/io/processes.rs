@@ -60,6 +60,7 @@ pub(super) fn lock_file<H: IoHooks>(call: &Call<'_, H>, kind: CallKind) -> Optio
     // It does no harm to take a lock twice, so whoever looks on the waiter's behalf takes it too.
     let is_busy = |result: &isize| [libc::EAGAIN, libc::EACCES].contains(&(-result as c_int));
     let attempt = || Some(call.make_with(1, without_waiting as usize)).filter(|it| !is_busy(it));
-    let wait = IoWait { requests: &[], probe: Some(&|| attempt().is_some()) };
+    let probe = || attempt().is_some();
+    let wait = IoWait { requests: &[], probe: Some(&probe) };
     call.keep_trying(&wait, None, attempt).or_on_timeout(0)
 }
