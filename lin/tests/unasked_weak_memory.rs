@@ -183,11 +183,10 @@ fn a_lone_compiler_fence_may_pair_with_one_that_is_not_seen() {
 
 #[test]
 fn membarrier_is_a_fence_on_every_thread() {
-    // SAFETY: it takes no pointer. The kernel may refuse a process that has not registered, which does no harm here.
     let membarrier = || {
-        _ = unsafe {
-            libc::syscall(libc::SYS_membarrier, libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0)
-        }
+        let command = libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED;
+        // SAFETY: it takes no pointer. The kernel refuses a process that has not registered, which does no harm here.
+        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
     };
     asymmetric(membarrier).memory(Memory::Weak).check();
     asymmetric(|| std::sync::atomic::fence(SeqCst)).memory(Memory::Weak).expect_failure();
