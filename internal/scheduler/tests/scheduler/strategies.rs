@@ -326,3 +326,20 @@ fn a_serial_execution_never_preempts() {
     // From the controller, through the threads, and back.
     assert_eq!(simulator.scheduler().switches, 4);
 }
+
+/// Left to itself, partial-order sampling starves the holder in about one execution of fifty.
+#[test]
+fn no_strategy_starves_the_holder_of_a_spin_lock() {
+    let code = Code::new(4, async |me| {
+        let mut tries = 0;
+        while me.swap(0, 1).await.value == 1 {
+            tries += 1;
+            assert!(tries < 100_000, "the holder never ran");
+        }
+        me.store(1 + tries % 2, 1).await;
+        me.store(0, 0).await;
+    });
+    for (_, simulator) in Simulator::of_each_strategy() {
+        (0..300).for_each(|seed| _ = simulator.execute(&code, RANDOM, seed));
+    }
+}
