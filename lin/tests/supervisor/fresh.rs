@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs, thread};
-use threadcheck_lin::{Engine, FailureKind, Test, explore, yield_point};
+use threadcheck_lin::{Engine, Failure, FailureKind, Test, explore, yield_point};
 
 /// Whether two threads have both found that it was for them to set something up.
 fn is_set_up_twice(is_ready: &AtomicBool) -> bool {
@@ -71,16 +71,27 @@ fn a_leaked_thread_ends_with_its_execution() {
 fn a_replay_sees_the_same_addresses_clocks_and_hash_order() {
     let body = || {
         let is_twice = is_set_up_twice(&AtomicBool::default());
-        let places = (&raw const *Box::new(0), &raw const is_twice);
+        let on_own_stack = move || (&raw const is_twice).addr();
+        let places = (&raw const *Box::new(0), on_own_stack(), thread::spawn(on_own_stack).join());
         let (clocks, order) = ((Instant::now(), SystemTime::now()), HashSet::<u8>::from_iter(0..8));
         assert!(!is_twice, "seen: {places:?} {clocks:?} {order:?}");
     };
     let failure = explore(body).fresh_process(true).seed(1).schedules(500).expect_failure();
-    let again = explore(body).fresh_process(true).replay(failure.token()).expect_failure();
-    let [first, second] = [failure, again].map(|failure| {
-        failure.to_string().split("seen: ").nth(1).unwrap().lines().next().unwrap().to_owned()
-    });
-    assert_eq!(first, second);
+    let seen = |failure: &Failure| {
+        failure
+            .to_string()
+            .split("seen: ")
+            .nth(1)
+            .unwrap()
+            .split("fresh.rs")
+            .next()
+            .unwrap()
+            .to_owned()
+    };
+    for _ in 0..10 {
+        let again = explore(body).fresh_process(true).replay(failure.token()).expect_failure();
+        assert_eq!(seen(&again), seen(&failure));
+    }
 }
 
 #[test]

@@ -55,7 +55,13 @@ pub(super) static IS_WORKER: AtomicBool = AtomicBool::new(false);
 pub(super) fn start(shared: Arc<Shared>) -> Sender<()> {
     let (sender, stop) = channel();
     let pulse = if IS_WORKER.load(Ordering::Relaxed) { Pulse::default() } else { Pulse::watched() };
-    spawn_thread(platform::WATCHDOG_NAME, move || watch(&shared, &stop, &pulse));
+    let (started, has_started) = channel::<()>();
+    spawn_thread(platform::WATCHDOG_NAME, move || {
+        drop(started);
+        watch(&shared, &stop, &pulse);
+    });
+    // A thread maps a signal stack as it starts, which would otherwise move later stacks about by chance.
+    _ = has_started.recv();
     sender
 }
 
