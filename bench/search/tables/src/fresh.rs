@@ -1,4 +1,4 @@
-//! Executions a second of `cargo threadcheck explore`, beside a shell loop that starts the same program.
+//! Executions a second of `cargo threadcheck explore`, beside a shell loop that starts the same test, built as usual.
 
 use crate::programs::{Build, bench_folder, cargo, children_cpu_seconds};
 use crate::samples::{figure, header, middle, row};
@@ -17,15 +17,15 @@ fn run(command: &mut Command) -> (String, f64) {
 }
 
 fn explore(schedules: u32) -> (String, f64) {
-    let line = format!("explore -v -p ordinary --lib --schedules {schedules}");
+    let line = format!("explore -p ordinary --lib --schedules {schedules}");
     run(cargo(Build::Instrumented).args(line.split(' ')))
 }
 
 pub fn rates() {
-    let (said, _) = explore(1);
+    explore(1);
+    let (said, _) = run(cargo(Build::Plain).args(["test", "-p", "ordinary", "--lib", "--no-run"]));
     let line = said.lines().find(|line| line.contains("Executable")).expect("cargo names it");
-    let program =
-        line.split('`').nth(1).and_then(|it| it.rsplit(' ').next()).expect("it is quoted");
+    let program = line.split(['(', ')']).nth(1).expect("it is in brackets");
     let script = format!("for _ in $(seq {EXECUTIONS}); do \"$0\" >/dev/null || exit; done");
     let round = |_| {
         // What cargo and the command do once is left out.
