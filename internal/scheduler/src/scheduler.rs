@@ -180,7 +180,15 @@ impl Scheduler {
             (timer, enabled) = (timer.filter(|&timer| allowed.contains(timer)), &narrowed);
         }
         let state = State { point, enabled, timer, threads, points };
-        let next = with_current!(self, pick(&state, &mut self.rng));
+        // The others may be waiting for a thread that the strategy starves, which would pass for a livelock.
+        let is_overdue = point.kind == PointKind::Spin
+            && self.mode == Mode::Random
+            && self.progress.counts.fruitless_repeats > ThreadProgress::LONG_CALL
+            && !state.others().is_empty();
+        let next = match is_overdue {
+            true => state.others().sample(&mut self.rng),
+            false => with_current!(self, pick(&state, &mut self.rng)),
+        };
         if state.current() != Some(next) {
             let pick = Self::worth_recording(&state, next);
             self.switch(point, next, pick);

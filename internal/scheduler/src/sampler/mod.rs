@@ -41,9 +41,6 @@ const PLANNED_AMONG_MANY: f64 = 0.25;
 /// The chance, at a point, that the next deadline passes although threads could run. Half the executions
 /// have about one such timeout instead, so that it is as likely to come late as early.
 const EARLY_TIMEOUT: f64 = 1.0 / 16.0;
-/// After so many spins in an execution, every other one hands the turn to any thread. So no strategy can starve the
-/// holder of a spin lock, which would pass for a livelock.
-const SPINS_BEFORE_FAIRNESS: u64 = 256;
 /// The chance that an operation considers older stores, where memory is weak.
 const STALE_STORE: f64 = 0.5;
 /// The chance that it then considers a spurious failure too. Most weak exchanges are in loops, where
@@ -112,7 +109,6 @@ pub(crate) struct Sampler {
     races: Races,
     locks: Locks,
     picks: u32,
-    spins: u64,
     /// The usual number of picks, by [`kind`](Self::kind) of execution.
     usual_picks: [u32; 3],
     /// Whether any execution has polled a task, and whether this one preempts only in polls.
@@ -217,12 +213,6 @@ impl Sampler {
     /// Picks for a thread that has blocked, has ended or spins.
     fn pick_successor(&mut self, state: &State<'_>, rng: &mut Rng) -> ThreadId {
         let (others, timer) = (state.others(), self.timer_on_offer(state));
-        if state.point.kind == PointKind::Spin && !others.is_empty() {
-            self.spins += 1;
-            if self.spins > SPINS_BEFORE_FAIRNESS && self.spins.is_multiple_of(2) {
-                return others.sample(rng);
-            }
-        }
         let unhindered = &others - &self.locks.locked_out_at(state.point);
         let enabled = if unhindered.is_empty() { &others } else { &unhindered };
         let is_news = state.point.kind == PointKind::Spin || timer.is_some();
@@ -285,7 +275,7 @@ impl Strategy for Sampler {
         self.is_thorough = rng.random_bool(THOROUGH_SHARE) && !self.is_tasks_only;
         self.polling = ThreadSet::EMPTY;
         self.locks.begin(!rng.random_bool(CONTENDED_SHARE));
-        (self.picks, self.spins, self.put_off_rate) = (0, 0, None);
+        (self.picks, self.put_off_rate) = (0, None);
         let expected_picks = self.usual_picks[self.kind()];
         self.early_timeout_rate =
             if rng.random() { EARLY_TIMEOUT } else { 1.0 / f64::from(expected_picks) };

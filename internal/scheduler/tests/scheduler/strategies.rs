@@ -331,15 +331,14 @@ fn a_serial_execution_never_preempts() {
 #[test]
 fn no_strategy_starves_the_holder_of_a_spin_lock() {
     let code = Code::new(4, async |me| {
-        let mut tries = 0;
-        while me.swap(0, 1).await.value == 1 {
-            tries += 1;
-            assert!(tries < 100_000, "the holder never ran");
-        }
-        me.store(1 + tries % 2, 1).await;
+        while me.swap(0, 1).await.value == 1 {}
+        me.store(1, 1).await;
         me.store(0, 0).await;
     });
-    for (_, simulator) in Simulator::of_each_strategy() {
-        (0..300).for_each(|seed| _ = simulator.execute(&code, RANDOM, seed));
+    for (index, simulator) in Simulator::of_each_strategy() {
+        for seed in 0..500 {
+            let ending = simulator.execute(&code, RANDOM, seed).ending;
+            assert_eq!(ending, Ending::Finished, "strategy {index}, seed {seed}");
+        }
     }
 }
