@@ -92,7 +92,9 @@ impl<'a> Search<'a> {
 
     fn is_sequential(&self) -> bool {
         let census = &self.totals.tally.census;
-        self.test.settings.is_adaptive && census.executions > 0 && census.with_choice == 0
+        // One that failed by chance may have ended before its first spawn.
+        let whole = census.executions > census.failures_beside_others + census.unrepeated_failures;
+        self.test.settings.is_adaptive && whole && census.with_choice == 0
     }
 
     fn is_stale(&self) -> bool {
