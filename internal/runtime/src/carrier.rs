@@ -226,6 +226,16 @@ impl Carriers {
         }
     }
 
+    /// Starts a carrier now, unless one is idle. Otherwise chance decides when it is needed, and with that where later
+    /// stacks are mapped.
+    pub(crate) fn start_first(&mut self) {
+        if self.idle.is_empty() {
+            let carrier = CarrierThread::start();
+            carrier.id.wait();
+            self.idle.push(carrier);
+        }
+    }
+
     /// Ends the idle carriers now, and the others when they become idle.
     pub(crate) fn dismiss(&mut self) {
         self.are_dismissed = true;

@@ -70,23 +70,17 @@ fn a_leaked_thread_ends_with_its_execution() {
 #[test]
 fn a_replay_sees_the_same_addresses_clocks_and_hash_order() {
     let body = || {
+        let local = 0;
+        let on_own_stack = move || (&raw const local).addr();
+        let other = thread::spawn(on_own_stack);
         let is_twice = is_set_up_twice(&AtomicBool::default());
-        let on_own_stack = move || (&raw const is_twice).addr();
-        let places = (&raw const *Box::new(0), on_own_stack(), thread::spawn(on_own_stack).join());
+        let places = (&raw const *Box::new(0), on_own_stack(), other.join());
         let (clocks, order) = ((Instant::now(), SystemTime::now()), HashSet::<u8>::from_iter(0..8));
         assert!(!is_twice, "seen: {places:?} {clocks:?} {order:?}");
     };
     let failure = explore(body).fresh_process(true).seed(1).schedules(500).expect_failure();
     let seen = |failure: &Failure| {
-        failure
-            .to_string()
-            .split("seen: ")
-            .nth(1)
-            .unwrap()
-            .split("fresh.rs")
-            .next()
-            .unwrap()
-            .to_owned()
+        failure.to_string().split("seen: ").nth(1).unwrap().split('}').take(3).collect::<String>()
     };
     for _ in 0..10 {
         let again = explore(body).fresh_process(true).replay(failure.token()).expect_failure();

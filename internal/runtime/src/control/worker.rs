@@ -1,5 +1,6 @@
 //! The pooled threads, from their start to their end.
 
+use super::watchdog::IS_WORKER;
 use crate::carrier::{Departure, spawn_thread};
 use crate::context::{Shared, ThreadContext, Turn};
 use crate::hooks;
@@ -33,6 +34,9 @@ impl Pool {
     #[cold]
     pub(super) fn start(&mut self, id: ThreadId, shared: &Arc<Shared>, bare_stack: Option<usize>) {
         assert!(id.index() < MAX_POOLED, "the pool has at most {MAX_POOLED} threads");
+        if self.lends && self.started.is_empty() && IS_WORKER.load(Ordering::Relaxed) {
+            shared.state.lock().carriers.start_first();
+        }
         let fiber = shared.state.lock().carriers.add(id, self.lends);
         // SAFETY: it goes to the new thread.
         let context = unsafe { ThreadContext::new(id, shared, fiber) };
