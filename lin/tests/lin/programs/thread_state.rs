@@ -65,6 +65,8 @@ fn the_group_can_be_set() {
             passes(program(move || (spawn(), set(), spawn()).0), 30);
             while !bystander.is_finished() {
                 set();
+                // The call holds a lock of glibc's that starting a thread needs too, and which is not fair.
+                thread::sleep(std::time::Duration::from_micros(200));
             }
         });
     }
