@@ -42,6 +42,52 @@ fn the_page_draws_the_history_and_steps_through_the_source() {
 }
 
 #[test]
+fn calls_open_and_close() {
+    let mut record = lost_update();
+    let frame = |function: &str, line, caller: Option<u32>| StackFrame {
+        source: SourceLine {
+            file: "src/lib.rs".into(),
+            line,
+            column: 0,
+            function: function.into(),
+        }
+        .into(),
+        caller: caller.map(FrameNumber),
+    };
+    record.frames = vec![
+        frame("Counter::add", 1, None),
+        frame("Stats::note", 4, Some(0)),
+        frame("Counter::add", 2, None),
+        frame("Counter::add", 3, None),
+        frame("Counter::put", 4, Some(3)),
+    ];
+    for (step, frame) in record.steps.iter_mut().zip([1, 2, 2, 4, 4]) {
+        step.frame = Some(FrameNumber(frame));
+    }
+    let script = "
+        const rows = () => all('.row').slice(0, 4).map((row) =>
+            ({ true: '▾', false: '▸' }[row.ariaExpanded] ?? '') + row.firstChild.textContent);
+        const seen = { brief: rows() };
+        click('.branch');
+        seen.closed = rows().slice(0, 2);
+        click('#full');
+        seen.full = rows();
+        click('.branch[aria-expanded=false]');
+        seen.opened = rows();
+        seen.current = texts('.row.current span:first-child');
+        return seen;";
+    let Some(seen) = evaluate(&record, script) else { return };
+    let expected = json!({
+        "brief": ["▾Counter::add", "load A → 0", "▾Counter::put", "preempted before"],
+        "closed": ["▸Counter::add", "▾Counter::add"],
+        "full": ["▾Counter::add", "▸Stats::note", "load A → 0 (SeqCst)", "▾Counter::put"],
+        "opened": ["▾Counter::add", "▾Stats::note", "fence (SeqCst)", "load A → 0 (SeqCst)"],
+        "current": ["preempted before"],
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
 fn users_values_stay_text() {
     const MARKUP: &str = "</script><!--<img src=x><u>&amp;";
     let mut record = lost_update();

@@ -8,6 +8,8 @@ pub use threadcheck_lin::FailureKind;
 use std::time::Duration;
 use threadcheck_lin::{Engine, Failure, Report, Scheduler};
 
+/// In lines.
+const LONGEST_REPORT: usize = 60;
 /// The seeds that [`Case::verify`] tries.
 const SEEDS: [u64; 2] = [1, 2];
 /// The default count, without the default time limit, so that a slow machine gives the same answer.
@@ -104,6 +106,13 @@ impl Case {
                     Err(it) => format!("{:?} with {} calls:\n{it}", it.kind(), it.operations()),
                 }
             );
+            if let Err(failure) = result {
+                let lines = failure.to_string().lines().count();
+                assert!(
+                    lines <= LONGEST_REPORT,
+                    "`{name}`, seed {seed}: {lines} lines:\n{failure}"
+                );
+            }
         }
     }
 }

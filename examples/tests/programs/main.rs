@@ -8,6 +8,8 @@ mod executor;
 mod files;
 mod http;
 mod pools;
+#[cfg(threadcheck)]
+mod reports;
 mod sockets;
 mod tasks;
 mod timers;

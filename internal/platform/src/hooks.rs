@@ -111,6 +111,8 @@ pub trait ThreadHooks: WaitHooks {
     /// Hears that nobody will join a thread, and says whether the system need not.
     fn detach(&self, handle: usize) -> bool;
 
+    /// Hears the name that the current thread gives itself.
+    fn note_name(name: &std::ffi::CStr);
     /// Whether the current thread runs on an OS thread that is not its own.
     fn is_carried() -> bool;
     /// Has the current thread run on its own OS thread from now on.

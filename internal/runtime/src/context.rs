@@ -283,6 +283,16 @@ impl Turn<'_> {
         me.await_turn(unsafe { me.suspend(state, Some(next)) })
     }
 
+    /// Does slow work of ours without the lock, and without that passing for a stall.
+    pub(crate) fn unlocked<T>(mut self, work: impl FnOnce() -> T) -> Option<(Self, T)> {
+        self.state.heartbeat.is_in_own_system_call = true;
+        drop(self.state);
+        let result = threadcheck_platform::keeping_errno(work);
+        let mut turn = self.me.take_turn()?;
+        turn.state.heartbeat.is_in_own_system_call = false;
+        Some((turn, result))
+    }
+
     /// Asks the scheduler who runs after a point.
     pub(crate) fn pick(&mut self, point: &Point) -> ThreadId {
         self.pick_inline(point)

@@ -3,7 +3,8 @@
 //! Telling where an access is takes its call stack, which is too slow for all of them. So a race
 //! first only puts its two sites under suspicion, and accesses there are checked from then on.
 
-use crate::source::{Frame, StackId};
+use crate::frame::Frame;
+use crate::source::StackId;
 use std::collections::{HashMap, HashSet};
 use threadcheck_scheduler::Site;
 

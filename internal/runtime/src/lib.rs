@@ -18,6 +18,7 @@ mod control;
 mod dead_frames;
 mod exemptions;
 mod experience;
+mod frame;
 mod futexes;
 mod handles;
 mod hooks;
@@ -42,6 +43,7 @@ pub use clock::ClockOrigin;
 pub use control::Runtime;
 pub use exemptions::Exemption;
 pub use experience::Experience;
+pub use frame::{Frame, is_downloaded};
 pub use hooks::{
     Allocator, OwnCode, Signal, UserCode, begin_call, catch_up, choose, end_call, note, yield_point,
 };
@@ -54,7 +56,7 @@ pub use panics::{Catcher, catch_panic};
 pub use plan::{
     Carrier, Job, MAX_POOLED, Memory, Patience, Plan, Policy, Timeouts, Wait, is_spawned,
 };
-pub use source::{Frame, StackId, is_downloaded};
+pub use source::StackId;
 pub use tasks::unhooked_runtimes;
 pub use threadcheck_platform::{
     CATCHES_CALLS, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,

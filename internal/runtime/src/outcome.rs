@@ -50,7 +50,10 @@ pub struct Outcome {
     /// What the threads printed, if the test's output is captured.
     pub printed: Vec<u8>,
     /// Every step, if the plan asked for them. Those of a very long execution are thinned out.
+    /// Otherwise it has at most the waits in which the threads of a deadlock are.
     pub steps: Vec<RecordedStep>,
+    /// The names that threads gave themselves while steps were recorded. Linux keeps 15 bytes of each.
+    pub thread_names: Vec<(ThreadId, String)>,
 }
 
 impl Outcome {
@@ -207,12 +210,17 @@ pub struct RecordedStep {
     pub thread: ThreadId,
     /// In which call. A spawned thread keeps the label of the call that spawned it.
     pub label: u32,
+    /// The task that it was polling, unless that is the root future of a `block_on`.
+    pub task: Option<u32>,
     /// What it did.
     pub content: Recorded,
     /// Where; see [`Runtime::frames`](crate::Runtime::frames).
     pub stack: Option<StackId>,
     /// Whether the thread was preempted between its previous step and this one.
     pub preempted: bool,
+    /// Whether the schedule has a [window](threadcheck_scheduler::ScheduleDecision::window_start) that
+    /// starts just after this step.
+    pub opens_window: bool,
     /// For a stale read, the step of the newest store, which it did not see.
     pub missed: Option<usize>,
 }
@@ -226,8 +234,8 @@ pub enum Recorded {
     /// A call on a descriptor, a path or a process, in words. One that carries no data only waits for
     /// events or signals them.
     Io { text: String, carries_data: bool },
-    /// A task's turn came.
-    Poll { task: u32, name: &'static str, is_root: bool, is_put_off: bool },
+    /// The turn came of a task, which lives at this address.
+    Poll { task: u32, address: usize, name: &'static str, is_root: bool, is_put_off: bool },
     /// Text from [`note`](crate::note).
     Note(String),
 }

@@ -69,6 +69,8 @@ pub struct Plan<'a> {
     pub tracing_allowance: u64,
     /// Whether to fill [`Outcome::steps`](crate::Outcome::steps), which is slow.
     pub record: bool,
+    /// Whether a deadlock that is not recorded still says where its threads wait, in case it never comes again.
+    pub locates_waits: bool,
 }
 
 impl Default for Plan<'_> {
@@ -92,6 +94,7 @@ impl Default for Plan<'_> {
             check_progress: false,
             tracing_allowance: 10_000,
             record: false,
+            locates_waits: false,
         }
     }
 }

@@ -5,8 +5,11 @@
 
 use crate::outcome::{HeapMisuse, Recorded, RecordedStep};
 use crate::source::StackId;
+use std::collections::BTreeMap;
 use threadcheck_platform as platform;
-use threadcheck_scheduler::{Action, ByteRange, Event, Place, Resource, ThreadId, ThreadSet};
+use threadcheck_scheduler::{
+    Action, ByteRange, Event, Place, Resource, Schedule, ThreadId, ThreadSet,
+};
 
 const MOST_STEPS: usize = 1 << 17;
 /// So many steps on either side of a switch outlast thinning.
@@ -34,6 +37,11 @@ pub(crate) struct StepRecorder {
     pub(crate) last: Option<StepNumber>,
     /// The memory of the last step, if that is a write whose value has yet to be read back.
     unseen_write: Option<ByteRange>,
+    /// Where the schedule's windows start, but for those that have been passed.
+    windows: Vec<Place>,
+    /// The task that each thread is polling.
+    pub(crate) tasks: BTreeMap<ThreadId, Option<u32>>,
+    pub(crate) thread_names: Vec<(ThreadId, String)>,
 }
 
 /// Called just before each preemption of a recorded execution, for a debugger to stop at.
@@ -45,6 +53,12 @@ extern "C" fn threadcheck_preemption() {
 }
 
 impl StepRecorder {
+    /// A recorder for an execution whose schedule begins like this.
+    pub(crate) fn new(schedule: &Schedule) -> Self {
+        let windows = schedule.decisions.iter().filter(|it| it.is_window_start());
+        Self { windows: windows.map(|it| it.place).collect(), ..Self::default() }
+    }
+
     pub(crate) fn note_preemption(&mut self, place: Place) {
         // A trace shows a preemption after the thread's last step. One that was spawned or kept may have none.
         if !self.steps.iter().rev().any(|it| it.step.thread == place.thread) {
@@ -89,7 +103,11 @@ impl StepRecorder {
         }
         let (Place { thread, label, .. }, number) = (place, StepNumber(self.count));
         let preempted = self.preempted.remove(thread);
-        let step = RecordedStep { thread, label, content, stack, preempted, missed: None };
+        let task = self.tasks.get(&thread).copied().flatten();
+        let opens_window = self.windows.extract_if(.., |it| place.has_reached(*it)).count() > 0;
+        let missed = None;
+        let step =
+            RecordedStep { thread, label, task, content, stack, preempted, opens_window, missed };
         self.steps.push(NumberedStep { number, missed: None, step });
         (self.count, self.last) = (self.count.saturating_add(1), Some(number));
     }

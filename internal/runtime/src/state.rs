@@ -191,7 +191,7 @@ impl RunState {
         }
         let memory = if self.is_parallel { Memory::Sequential } else { self.plan.memory };
         self.model.begin(memory, is_tentative);
-        self.recorder = StepRecorder::default();
+        self.recorder = StepRecorder::new(&self.scheduler.schedule);
         (self.heartbeat.has_timed_out, self.heartbeat.is_in_own_system_call) = (false, false);
         (self.is_draining, self.points, self.finding) = (false, PointCounts::default(), None);
     }
@@ -510,5 +510,6 @@ impl RunState {
         self.model.copy_outcome(outcome);
         outcome.steps.clear();
         outcome.steps.extend(self.recorder.steps());
+        outcome.thread_names.clone_from(&self.recorder.thread_names);
     }
 }

@@ -143,6 +143,11 @@ impl Tasks {
         self.living.get_mut(&address)?.outer.take()?
     }
 
+    /// The number of a task, unless it is a root future.
+    pub(crate) fn number_of(&self, address: Option<usize>) -> Option<u32> {
+        self.living.get(&address?).filter(|task| !task.is_root()).map(|task| task.number)
+    }
+
     pub(crate) fn remove(&mut self, address: usize) {
         self.living.remove(&address);
     }

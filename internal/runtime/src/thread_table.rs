@@ -42,6 +42,8 @@ pub(crate) struct ThreadTable {
     pub(crate) kept: ThreadSet,
     /// The kept threads that most likely serve nobody any more.
     pub(crate) leftovers: ThreadSet,
+    /// The blocked thread that has the turn only to say where it waits.
+    pub(crate) asked: Option<ThreadId>,
     pub(crate) entries: PerThread<ThreadEntry>,
     /// How many threads this execution has spawned.
     pub(crate) spawns: usize,

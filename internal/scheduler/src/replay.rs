@@ -12,14 +12,34 @@ pub(crate) struct Replay {
     /// By place, and in their own order within a place. A pick is taken out when it is used.
     decisions: Vec<(Place, Option<Pick>)>,
     unused: usize,
+    /// The preemptions that take the [first chance](Place::or_later) that they get.
+    pending: Vec<(Place, ThreadId)>,
 }
 
 impl Replay {
     pub(crate) fn load(&mut self, decisions: &[ScheduleDecision]) {
         self.decisions.clear();
-        self.decisions.extend(decisions.iter().map(|it| (it.place, Some(it.pick))));
+        self.pending.clear();
+        for it in decisions.iter().filter(|it| !it.is_window_start()) {
+            match it.pick {
+                Pick::Preempt(next) if it.place == it.place.or_later() => {
+                    self.pending.push((it.place, next));
+                }
+                pick => self.decisions.push((it.place, Some(pick))),
+            }
+        }
         self.decisions.sort_by_key(|&(place, _)| place);
-        self.unused = decisions.len();
+        self.unused = self.decisions.len();
+    }
+
+    #[cold]
+    fn take_pending(&mut self, state: &State<'_>) -> Option<ThreadId> {
+        state.current()?;
+        let is_due = |&(place, next): &(Place, ThreadId)| {
+            state.point.place.has_reached(place)
+                && (state.enabled.contains(next) || state.timer == Some(next))
+        };
+        self.pending.iter().position(is_due).map(|due| self.pending.remove(due).1)
     }
 
     #[inline(always)]
@@ -44,6 +64,11 @@ impl Strategy for Replay {
         if !state.has_choice() {
             return state.default_pick();
         }
+        if !self.pending.is_empty()
+            && let Some(next) = self.take_pending(state)
+        {
+            return next;
+        }
         match self.take(state.point.place) {
             Some(Pick::Preempt(next)) if state.timer == Some(next) => next,
             Some(Pick::Preempt(next) | Pick::Continue(next)) if state.enabled.contains(next) => {
@@ -61,6 +86,7 @@ impl Strategy for Replay {
     }
 
     fn interests(&self) -> Interests {
-        Interests { plain: self.unused > 0, after: self.unused > 0 }
+        let has_decisions = self.unused + self.pending.len() > 0;
+        Interests { plain: has_decisions, after: has_decisions }
     }
 }

@@ -15,6 +15,25 @@ pub struct Schedule {
     pub sites: u64,
 }
 
+impl Schedule {
+    /// The same with each preemption in the middle of its window, if any has one. There it is most likely
+    /// to do its work when statics have changed the number of steps before it.
+    pub fn centred(&self) -> Option<Self> {
+        let mut centred = self.clone();
+        for start in self.decisions.iter().filter(|it| it.is_window_start()).map(|it| it.place) {
+            let ends = centred.decisions.iter_mut().filter(|it| {
+                matches!(it.pick, Pick::Preempt(_))
+                    && !it.is_window_start()
+                    && it.place.has_reached(start)
+            });
+            if let Some(ScheduleDecision { place, .. }) = ends.min_by_key(|it| it.place) {
+                *place = Place { steps: start.steps.midpoint(place.steps), ..start };
+            }
+        }
+        (centred != *self).then_some(centred)
+    }
+}
+
 /// The rules that vary from one execution to the next, and that a replay must share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Variation {
@@ -60,6 +79,19 @@ pub struct ScheduleDecision {
     pub pick: Pick,
 }
 
+impl ScheduleDecision {
+    /// A decision that changes nothing. It tells the trace that the thread's next preemption could come
+    /// as early as this, and the execution would still fail.
+    pub fn window_start(place: Place) -> Self {
+        Self { place: place.or_later(), pick: Pick::Preempt(place.thread) }
+    }
+
+    /// Whether it is a [`window_start`](Self::window_start).
+    pub fn is_window_start(&self) -> bool {
+        *self == Self::window_start(self.place)
+    }
+}
+
 /// The answer of a strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pick {
@@ -87,6 +119,17 @@ pub struct Place {
 }
 
 impl Place {
+    /// For a replay, the first point after so many steps at which a preemption is possible.
+    #[must_use]
+    pub fn or_later(self) -> Self {
+        Self { points: u32::MAX - 1, ..self }
+    }
+
+    /// Whether it is in the same call as `other`, and has taken at least as many steps.
+    pub fn has_reached(self, other: Self) -> bool {
+        (self.thread, self.label) == (other.thread, other.label) && self.steps >= other.steps
+    }
+
     /// Where the thread ends its job or its life.
     #[must_use]
     pub fn at_exit(self) -> Self {

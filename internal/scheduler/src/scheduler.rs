@@ -115,6 +115,8 @@ impl Scheduler {
     pub fn begin_replay(&mut self, schedule: &Schedule, seed: u64) {
         self.replay.load(&schedule.decisions);
         self.begin(Mode::Replay, schedule.variation, seed);
+        let windows = schedule.decisions.iter().filter(|it| it.is_window_start());
+        windows.for_each(|it| self.record(it.place, it.pick));
     }
 
     /// Starts an execution in which each thread runs until it ends, blocks or spins.

@@ -259,7 +259,7 @@ impl Driver<'_> {
             false if test.outline.only_case.is_none() => Scope::Case(&shrink_case),
             _ => Scope::Schedule,
         };
-        let shrunk = match shrink(test.settings, runner, found.clone(), scope) {
+        let shrunk = match shrink(test.settings, runner, found.clone(), scope, &totals.tally) {
             // A specification that was cut short looks like one that hangs.
             Err(_) if interrupt::has_come() => found.clone(),
             shrunk => shrunk?,

@@ -179,9 +179,10 @@ impl Tally {
         self.halt = self.halt.take().or_else(|| other.halt.clone());
     }
 
-    /// Only the kinds that a report may leave out are counted.
     pub(crate) fn add_points(&mut self, points: &PointCounts) {
         self.points.allocations += points.allocations;
+        self.points.atomics += points.atomics;
+        self.points.blocking += points.blocking;
         self.points.plain += points.plain;
         self.points.yields += points.yields;
     }

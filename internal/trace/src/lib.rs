@@ -4,6 +4,8 @@
 //! `threadcheck-lin`, `threadcheck-stm` or `cargo threadcheck show`. The log's format is stable.
 #![forbid(unsafe_code)]
 
+mod analysis;
+mod code;
 mod interleaving;
 pub mod log;
 mod lookup;
@@ -11,10 +13,10 @@ mod lookup;
 mod pages;
 mod record;
 mod report;
-mod sources;
 mod timeline;
 mod wording;
 
+pub use code::is_executor;
 pub use interleaving::StepDetail;
 #[cfg(feature = "pages")]
 pub use pages::write_json;

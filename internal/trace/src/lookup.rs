@@ -1,8 +1,9 @@
 //! A record with the look-ups that every rendering needs, so that all use the same names.
 
-use crate::sources::short_path;
+use crate::code::expression::Snippet;
+use crate::code::short_path;
+use crate::record::*;
 use crate::wording::clip;
-use crate::{CallNumber, Phase, Record, RecordedCall, SourceLine, Step, ThreadNumber};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 // Each of a million steps may repeat these.
@@ -15,6 +16,7 @@ pub(crate) struct Lookup<'a> {
     pub(crate) record: &'a Record,
     names: ThreadNames,
     spawned: BTreeSet<ThreadNumber>,
+    tasks: BTreeMap<TaskNumber, &'a str>,
     calls: BTreeMap<CallNumber, &'a RecordedCall>,
     lines: HashMap<(&'a str, u32), &'a str>,
 }
@@ -23,12 +25,17 @@ impl<'a> Lookup<'a> {
     pub(crate) fn new(record: &'a Record) -> Lookup<'a> {
         let lines = record.excerpts.iter().flat_map(|excerpt| {
             let numbered = (excerpt.first_line..=u32::MAX).zip(excerpt.text.split('\n'));
-            numbered.map(|(number, text)| ((excerpt.file.as_str(), number), text.trim()))
+            numbered.map(|(number, text)| ((excerpt.file.as_str(), number), text))
         });
         let spawned = record.threads.iter().filter(|thread| thread.spawned);
         let spawned = spawned.map(|thread| thread.id).collect();
+        let tasks = record.steps.iter().filter_map(|step| match &step.action {
+            StepKind::Poll { task: title, .. } => Some((step.task?, title.as_str())),
+            _ => None,
+        });
         Lookup {
             record,
+            tasks: tasks.collect(),
             names: thread_names(record, &spawned),
             spawned,
             calls: record.calls.iter().map(|call| (call.id, call)).collect(),
@@ -40,13 +47,36 @@ impl<'a> Lookup<'a> {
         self.names.get(&id).cloned().unwrap_or_else(|| format!("thread {}", u64::from(id.0) + 1))
     }
 
+    pub(crate) fn actor(&self, actor: Actor) -> String {
+        match actor {
+            Actor::Thread(thread) => self.thread(thread),
+            Actor::Task(task) => match self.tasks.get(&task) {
+                Some(title) => self.task(title),
+                None => format!("task {}", task.0),
+            },
+        }
+    }
+
+    /// A task's title, less its function if that is only the test.
+    pub(crate) fn task(&self, title: &str) -> String {
+        clip(title.trim_end_matches(&format!(" ({})", self.test_function())), LONGEST_PATH)
+    }
+
+    pub(crate) fn test_function(&self) -> &'a str {
+        self.record.test.rsplit("::").next().unwrap_or_default()
+    }
+
+    pub(crate) fn frame(&self, number: FrameNumber) -> &'a StackFrame {
+        &self.record.frames[number.0 as usize]
+    }
+
     pub(crate) fn call(&self, id: Option<CallNumber>) -> Option<&'a RecordedCall> {
         self.calls.get(&id?).copied()
     }
 
     /// The call that a step is part of. A spawned thread's steps are part of none.
     pub(crate) fn call_of(&self, step: &Step) -> Option<&'a RecordedCall> {
-        self.call(step.call).filter(|call| call.thread == step.thread)
+        self.call(step.call).filter(|call| call.thread == step.thread && step.task.is_none())
     }
 
     /// The phase that a step is part of. Spawned threads and plain closures are in none.
@@ -58,6 +88,11 @@ impl<'a> Lookup<'a> {
 
     pub(crate) fn culprit(&self) -> Option<&'a RecordedCall> {
         self.call(self.record.explanation.as_ref()?.culprit)
+    }
+
+    /// Whether a call returned, with a result that is not blamed.
+    pub(crate) fn went_well(&self, call: &RecordedCall) -> bool {
+        call.has_returned() && !self.blames(call)
     }
 
     /// A call, with its thread where that tells it from others.
@@ -105,7 +140,26 @@ impl<'a> Lookup<'a> {
     /// The text of a line, without its indentation.
     pub(crate) fn code(&self, source: &SourceLine) -> Option<String> {
         let text = self.lines.get(&(source.file.as_str(), source.line))?;
-        Some(clip(text, LONGEST_CODE).replace('\t', " "))
+        Some(clip(text.trim(), LONGEST_CODE).replace('\t', " "))
+    }
+
+    /// The lines that the expression at a place may span, without their comments.
+    pub(crate) fn snippet(&self, source: &SourceLine) -> Option<Snippet> {
+        const LINES_AROUND: u32 = 6;
+        let line = |number| {
+            let text = self.lines.get(&(source.file.as_str(), number));
+            text.filter(|it| it.len() <= LONGEST_CODE).and_then(|it| it.split("//").next())
+        };
+        let join =
+            |numbers: std::ops::Range<u32>| Vec::from_iter(numbers.filter_map(line)).join("\n");
+        let (column, _) =
+            line(source.line)?.char_indices().nth(source.column.checked_sub(1)? as usize)?;
+        let before = join(source.line.saturating_sub(LINES_AROUND)..source.line) + "\n";
+        let position = before.len() + column;
+        Some(Snippet {
+            text: before + &join(source.line..source.line.saturating_add(LINES_AROUND)),
+            position,
+        })
     }
 }
 

@@ -58,10 +58,19 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 
 /// `a`, `a or b`, `a, b or c`.
 pub(crate) fn one_of(items: &[String]) -> String {
+    list(items, "or")
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub(crate) fn all_of(items: &[String]) -> String {
+    list(items, "and")
+}
+
+fn list(items: &[String], conjunction: &str) -> String {
     match items {
         [] => String::new(),
         [only] => only.clone(),
-        [most @ .., last] => format!("{} or {last}", most.join(", ")),
+        [most @ .., last] => format!("{} {conjunction} {last}", most.join(", ")),
     }
 }
 

@@ -7,7 +7,7 @@
 //! or a peer outside, and for data that the kernel has yet to deliver. The clock goes by real time
 //! meanwhile, so that a timeout around any of those does not fire early.
 
-use crate::context::ThreadContext;
+use crate::context::{ThreadContext, Turn};
 use crate::livelock::Exhaustion;
 use crate::plan::{Patience, Timeouts};
 use crate::state::RunState;
@@ -292,6 +292,22 @@ fn await_uncontrolled(me: &ThreadContext) -> Option<Ending> {
             }
         }
     }
+}
+
+/// Has each thread of a deadlock record its wait, if the plan wants that and no steps are recorded.
+pub(super) fn locate_waits(mut turn: Turn<'_>) -> Turn<'_> {
+    let state = &turn.state;
+    let is_wanted = state.plan.locates_waits && !state.plan.record && state.severity().is_verdict();
+    if !is_wanted || state.is_parallel || state.heartbeat.has_timed_out {
+        return turn;
+    }
+    let threads = &state.scheduler.threads;
+    for thread in (&(threads.blocked() - threads.timed()) - &state.threads.kept).iter() {
+        turn.state.threads.asked = Some(thread);
+        turn = turn.pass(thread).expect("the controller stays");
+    }
+    turn.state.threads.asked = None;
+    turn
 }
 
 /// Threads go round in circles. Gives `None` to let them go on for a little.

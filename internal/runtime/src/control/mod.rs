@@ -10,11 +10,12 @@ use crate::carrier::{self, Departure};
 use crate::context::{Shared, ThreadContext, Turn};
 use crate::exemptions::Exemption;
 use crate::experience::Experience;
+use crate::frame::Frame;
 use crate::livelock::Exhaustion;
 use crate::lock::Locked;
 use crate::outcome::Outcome;
 use crate::plan::{Carrier, Job, Memory, Patience, Plan, Policy};
-use crate::source::{Frame, StackId};
+use crate::source::StackId;
 use crate::state::RunState;
 use crate::{hooks, livelock, panics};
 use std::cell::Cell;
@@ -285,9 +286,15 @@ impl Runtime {
         self.me.shared.leaked.load(Ordering::Relaxed)
     }
 
-    /// The frames of a call stack that are neither std's nor threadcheck's, innermost first.
-    pub fn frames(&self, stack: StackId) -> Vec<Frame> {
+    /// The frames of a call stack that are neither std's nor threadcheck's, innermost first. It starts
+    /// at the line that took the step, and not in a dependency that only passed it on.
+    pub fn frames(&self, stack: StackId) -> Vec<Arc<Frame>> {
         self.me.shared.stacks.frames(stack)
+    }
+
+    /// Those frames, after all that they have called in std and in such a dependency.
+    pub fn call_stack(&self, stack: StackId) -> Vec<Arc<Frame>> {
+        self.me.shared.stacks.call_stack(stack)
     }
 }
 
@@ -382,6 +389,9 @@ fn drive(Turn { me, mut state }: Turn<'_>) -> (Ending, Locked<'_, RunState>) {
             continue;
         }
         if let Some(ending) = ending {
+            if ending == Ending::Blocked {
+                state = deadlock::locate_waits(Turn { me, state }).state;
+            }
             state.heartbeat.is_in_phase = false;
             if !state.participants.has_outside_thread {
                 state.outside_help.note_wait_in_vain(waited_in_vain);

@@ -25,23 +25,13 @@ pub(super) fn identify(
     if !exemptions.concern(site, turn.state.plan.record || may_be_stale) {
         return Some((turn, accessor(None)));
     }
-    let (turn, stack) = unlocked(turn, || me.shared.stacks.capture())?;
+    let (turn, stack) = turn.unlocked(|| me.shared.stacks.capture())?;
     if let Some(&is_exempt) = turn.state.exemptions.known.get(&stack) {
         return Some((turn, accessor(Some(is_exempt))));
     }
-    let (mut turn, frames) = unlocked(turn, || me.shared.stacks.frames(stack))?;
-    let is_exempt = turn.state.exemptions.decide(stack, frames.first());
+    let (mut turn, frames) = turn.unlocked(|| me.shared.stacks.frames(stack))?;
+    let is_exempt = turn.state.exemptions.decide(stack, frames.first().map(|it| &**it));
     Some((turn, accessor(Some(is_exempt))))
-}
-
-/// Does slow work of ours without the lock, and without that passing for a stall.
-fn unlocked<T>(mut turn: Turn<'_>, work: impl FnOnce() -> T) -> Option<(Turn<'_>, T)> {
-    turn.state.heartbeat.is_in_own_system_call = true;
-    drop(turn.state);
-    let result = threadcheck_platform::keeping_errno(work);
-    let mut turn = turn.me.take_turn()?;
-    turn.state.heartbeat.is_in_own_system_call = false;
-    Some((turn, result))
 }
 
 /// Checks the plain access of the last event.

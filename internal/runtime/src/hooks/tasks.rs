@@ -1,12 +1,21 @@
 //! The polls of tasks.
 
 use super::visit::Visit;
+use crate::context::Turn;
 use crate::outcome::Recorded;
 use crate::state::RunState;
 use crate::tasks;
 use rand::Rng as _;
 use threadcheck_platform::{TaskHooks, TaskKind};
 use threadcheck_scheduler::{Action, Resource, Site};
+
+/// Tells the recorder whose the thread's next steps are.
+fn attribute_steps(Turn { me, state }: &mut Turn<'_>, task: Option<usize>) {
+    if state.plan.record {
+        let number = state.tasks.number_of(task);
+        state.recorder.tasks.insert(me.id(), number);
+    }
+}
 
 impl TaskHooks for Visit {
     fn begin_poll(&self, task: usize, name: &'static str, kind: TaskKind) -> bool {
@@ -28,9 +37,11 @@ impl TaskHooks for Visit {
         }
         turn.emit(Action::Poll { is_put_off }, Resource::Task(number), Site::default());
         if kind != TaskKind::RootAlone && turn.state.is_recording() {
-            let content = Recorded::Poll { task: number, name, is_root, is_put_off };
+            let content = Recorded::Poll { task: number, address: task, name, is_root, is_put_off };
+            attribute_steps(&mut turn, Some(task));
             turn.state.recorder.push(me.place(), content, None);
         }
+        attribute_steps(&mut turn, me.own.task.get());
         is_put_off
     }
 
@@ -38,6 +49,7 @@ impl TaskHooks for Visit {
         let Some(mut turn) = self.scheduled_turn() else { return };
         self.me().own.task.set(turn.state.tasks.end_poll(task));
         turn.state.scheduler.note_polling(self.me().id(), self.me().own.task.get().is_some());
+        attribute_steps(&mut turn, self.me().own.task.get());
         if is_over {
             turn.state.tasks.remove(task);
         }

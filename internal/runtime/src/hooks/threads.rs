@@ -6,6 +6,7 @@ use crate::carrier;
 use crate::context::{ThreadContext, Turn};
 use crate::handles::ReusableThread;
 use rand::Rng as _;
+use std::ffi::CStr;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -143,6 +144,15 @@ impl ThreadHooks for Visit {
 
     fn detach(&self, handle: usize) -> bool {
         self.turn().is_some_and(|mut turn| turn.state.handles.claim(handle))
+    }
+
+    fn note_name(name: &CStr) {
+        if let Some(visit) = Visit::from_anywhere()
+            && visit.me().shared.is_recording.load(Ordering::Relaxed)
+        {
+            let name = name.to_string_lossy().into_owned();
+            visit.me().lock().recorder.thread_names.push((visit.me().id(), name));
+        }
     }
 
     fn is_carried() -> bool {

@@ -3,6 +3,7 @@
 use super::visit::Visit;
 use crate::carrier::Departure;
 use crate::context::Turn;
+use crate::outcome::Recorded;
 use crate::state::RunState;
 use crate::thread_table::is_kept;
 use std::sync::atomic::Ordering;
@@ -43,6 +44,9 @@ pub(super) fn stay_blocked(mut turn: Turn<'_>) -> Option<(Turn<'_>, Wakeup)> {
     // It may have run alone, and has now gone to sleep.
     turn.state.livelock.runs_alone = None;
     let mut turn = turn.give_up(place, PointKind::Block)?;
+    while turn.state.threads.asked.take_if(|asked| *asked == turn.me.id()).is_some() {
+        turn = record_wait(turn)?.pass(ThreadId::CONTROLLER)?;
+    }
     let (thread, threads) = (turn.me.id(), &mut turn.state.scheduler.threads);
     // It may have outlived its execution meanwhile, and so may the thread that it joins.
     let (has_timed_out, resource) = (threads.take_timed_out(thread), threads.awaited_by(thread));
@@ -53,6 +57,18 @@ pub(super) fn stay_blocked(mut turn: Turn<'_>) -> Option<(Turn<'_>, Wakeup)> {
     }
     let next = if turn.state.livelock.exhausted.is_some() { ThreadId::CONTROLLER } else { thread };
     Some((turn.pass(next)?, Wakeup::TimedOut))
+}
+
+/// Only the thread itself can walk its stack.
+#[cold]
+fn record_wait(turn: Turn<'_>) -> Option<Turn<'_>> {
+    let me = turn.me;
+    let (mut turn, stack) = turn.unlocked(|| me.shared.stacks.capture())?;
+    let resource = turn.state.scheduler.threads.awaited_by(me.id());
+    let action = if matches!(resource, Resource::Thread(_)) { Action::Join } else { Action::Wait };
+    let content = Recorded::Event { action, resource, value: None };
+    turn.state.recorder.push(me.place(), content, Some(stack));
+    Some(turn)
 }
 
 fn pick_waiters(turn: &mut Turn<'_>, futex: Resource, mask: u32, most: usize) -> ThreadSet {

@@ -100,7 +100,7 @@ impl Rig {
     /// The innermost frame of the code under test.
     #[cfg(threadcheck)]
     pub(crate) fn frame_of(&self, step: &RecordedStep) -> Frame {
-        self.runtime.frames(step.stack.unwrap()).remove(0)
+        Frame::clone(&self.runtime.frames(step.stack.unwrap())[0])
     }
 
     pub(crate) fn outcome(&self) -> &Outcome {

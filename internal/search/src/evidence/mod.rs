@@ -2,9 +2,10 @@
 
 mod memory;
 mod premises;
+mod stacks;
 mod steps;
 
-pub(crate) use steps::{convert as steps, waiting_tasks};
+pub(crate) use steps::{add_steps, waiting_tasks};
 
 use crate::execution::{Activity, Defect, Execution};
 use crate::trial::Trial;
@@ -25,10 +26,10 @@ const MOST_OUTPUT: usize = 1 << 16;
 /// Adds the problem, the spawned threads and some notes to a record that has its calls and steps.
 pub(crate) fn complete(record: &mut Record, execution: &Execution, trial: &Trial) {
     let spawned = last_steps_of_spawned(&record.steps).into_keys();
-    record.threads.extend(spawned.map(|id| RecordedThread {
-        id,
-        name: String::new(),
-        spawned: true,
+    let names = &execution.outcome.thread_names;
+    record.threads.extend(spawned.map(|id| {
+        let name = names.iter().rfind(|it| thread(it.0) == id).map(|it| it.1.clone());
+        RecordedThread { id, name: name.unwrap_or_default(), spawned: true }
     }));
     if let Some(defect) = &execution.defect {
         record.problem = problem(defect, &execution.outcome, record, trial);
@@ -96,7 +97,8 @@ fn problem(defect: &Defect, outcome: &Outcome, record: &Record, trial: &Trial) -
                 return Problem::Livelock(spots);
             }
             let waiting = last_steps_of_spawned(&record.steps).into_values();
-            let waiting = waiting.filter(|step| step.action == StepKind::Wait);
+            let waiting =
+                waiting.filter(|it| matches!(it.action, StepKind::Wait | StepKind::Join { .. }));
             // A runtime's own threads only wait for its tasks.
             let tasks = &record.waiting_tasks;
             let is_users =

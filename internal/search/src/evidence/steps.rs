@@ -1,11 +1,11 @@
 //! The runtime's steps and tasks, as the trace's.
 
 use super::memory::mark_stale_reads;
+use super::stacks::FrameTable;
 use std::collections::HashMap;
-use std::sync::Arc;
 use threadcheck_runtime::{
-    Action, AtomicOperation, Frame, Outcome, Recorded, RecordedStep, Resource, Runtime, StackId,
-    ThreadId, WaitingTask, is_downloaded,
+    Action, AtomicOperation, Outcome, Recorded, RecordedStep, Resource, Runtime, StackId, ThreadId,
+    WaitingTask, is_downloaded,
 };
 use threadcheck_trace as trace;
 
@@ -13,8 +13,9 @@ pub(super) fn thread(thread: ThreadId) -> trace::ThreadNumber {
     trace::ThreadNumber(thread.index() as u32)
 }
 
-/// One for each recorded step, so that indices carry over.
-pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::Step> {
+/// Gives the record one step for each that was recorded, so that indices carry over, and their call stacks.
+pub(crate) fn add_steps(record: &mut trace::Record, outcome: &Outcome, runtime: &Runtime) {
+    let mut table = FrameTable::new(runtime);
     let mut sources: HashMap<(StackId, bool, bool), trace::OptionalLine> = HashMap::new();
     let has_tasks = outcome.steps.iter().any(|it| matches!(it.content, Recorded::Poll { .. }));
     let convert = |step: &RecordedStep| {
@@ -26,10 +27,11 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
         let source = step.stack.and_then(|stack| {
             let resolve = || {
                 let frames = runtime.frames(stack);
-                let mut callers =
-                    frames.iter().take_while(|it| waits || synchronises && !is_executor(it));
+                let mut callers = frames
+                    .iter()
+                    .take_while(|it| waits || synchronises && !trace::is_executor(&it.file));
                 let own = callers.find(|frame| !is_downloaded(&frame.file));
-                own.or(frames.first()).cloned().map(line)
+                own.or(frames.first()).map(|frame| table.line(frame))
             };
             sources.entry((stack, waits, synchronises)).or_insert_with(resolve).clone()
         });
@@ -41,32 +43,29 @@ pub(crate) fn convert(outcome: &Outcome, runtime: &mut Runtime) -> Vec<trace::St
             Recorded::Io { ref text, carries_data } => {
                 (trace::StepKind::Io { text: text.clone(), carries_data }, 0, 0)
             }
-            Recorded::Poll { task, name, is_root, is_put_off } => {
-                (trace::StepKind::Poll { task: task_title(task, name, is_root), is_put_off }, 0, 0)
+            Recorded::Poll { task, address, name, is_root, is_put_off } => {
+                let task = task_title(task, name, is_root);
+                (trace::StepKind::Poll { task, is_put_off }, address, 0)
             }
             Recorded::Note(ref text) => (trace::StepKind::Event { text: text.clone() }, 0, 0),
         };
         trace::Step {
             thread: thread(step.thread),
             call: Some(trace::CallNumber(step.label)),
+            task: step.task.map(trace::TaskNumber),
             action,
             address: address as u64,
             size: size as u64,
             source,
+            frame: step.stack.and_then(|stack| table.innermost(stack)),
             preempted: step.preempted,
-            ..Default::default()
+            opens_window: step.opens_window,
+            missed: None,
         }
     };
-    let mut steps: Vec<_> = outcome.steps.iter().map(convert).collect();
-    mark_stale_reads(outcome, &mut steps);
-    steps
-}
-
-/// Whether a frame is of the code that schedules tasks, whose callers are not the task's.
-fn is_executor(frame: &Frame) -> bool {
-    let file = frame.file.replace('\\', "/");
-    let folders = ["/src/runtime/", "/async-executor-", "/async-task-"];
-    is_downloaded(&file) && folders.iter().any(|folder| file.contains(folder))
+    record.steps = outcome.steps.iter().map(convert).collect();
+    record.frames = table.into_frames();
+    mark_stale_reads(outcome, &mut record.steps);
 }
 
 /// The tasks that wait, each with the last line of the user's that it came to.
@@ -83,8 +82,9 @@ pub(crate) fn waiting_tasks(outcome: &Outcome, runtime: &Runtime) -> Vec<trace::
         let source = frames.into_iter().flatten().next();
         trace::RecordedTask {
             title: task_title(task.number, task.name, task.root_of.is_some()),
+            number: task.root_of.is_none().then_some(trace::TaskNumber(task.number)),
             root_of: task.root_of.map(thread),
-            source: source.map(line),
+            source: source.map(|frame| FrameTable::new(runtime).line(&frame)),
         }
     };
     outcome.waiting_tasks.iter().map(convert).collect()
@@ -107,10 +107,6 @@ fn task_title(number: u32, type_name: &str, is_root: bool) -> String {
         Some(name) => format!("task {number} ({name})"),
         None => format!("task {number}"),
     }
-}
-
-fn line(Frame { file, line, column, function }: Frame) -> Arc<trace::SourceLine> {
-    Arc::new(trace::SourceLine { file, line, column, function })
 }
 
 fn action(action: Action, resource: Resource, value: Option<u64>) -> trace::StepKind {

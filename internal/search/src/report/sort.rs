@@ -2,7 +2,7 @@
 
 use crate::execution::FailureKind;
 use std::collections::BTreeSet;
-use threadcheck_trace::{CallNumber, Problem, Record};
+use threadcheck_trace::{CallNumber, Problem, Record, RecordedCall};
 
 /// What a failure has in common with others of the same cause, as far as that can be told.
 #[derive(PartialEq)]
@@ -16,7 +16,12 @@ pub(crate) struct Sort {
 }
 
 pub(crate) fn operations(record: &Record) -> BTreeSet<&str> {
-    record.calls.iter().filter_map(|call| Some(call.text.split_once('(')?.0)).collect()
+    record
+        .calls
+        .iter()
+        .filter(|call| call.text.contains('('))
+        .map(RecordedCall::operation)
+        .collect()
 }
 
 impl Sort {
@@ -27,7 +32,7 @@ impl Sort {
             }
             _ => "",
         };
-        let operation = |call: CallNumber| Some(record.call(call)?.text.split_once('(')?.0.into());
+        let operation = |call: CallNumber| Some(record.call(call)?.operation().into());
         Self {
             kind,
             place: place.to_owned(),

@@ -24,7 +24,7 @@ use monitor::Monitor;
 use std::time::{Duration, Instant};
 use threadcheck_process::interrupt;
 use threadcheck_runtime::{
-    Carrier, Completeness, Patience, Plan, Policy, Reach, Runtime, Timeouts,
+    Carrier, Completeness, Patience, Plan, Policy, Reach, Runtime, Schedule, Timeouts,
     are_descriptors_scarce, blend,
 };
 use threadcheck_trace::{Problem, Record};
@@ -67,8 +67,16 @@ impl Runner for LocalRunner<'_> {
         let runnable = &mut *self.test.workload.prepare(case, self.test.settings, trial)?;
         let (mut tally, mut novelty) = (Tally::default(), Novelty::new(trial.stale_after));
         let (first, name) = (self.begin_trial(case, trial), name_of(case));
+        let centred =
+            trial.schedule.as_ref().filter(|_| trial.executions > 1).and_then(Schedule::centred);
         for index in 0..trial.executions {
-            let plan = if index == 0 { first } else { later_plan(first, trial, index) };
+            let plan = match (index, &centred, first.policy) {
+                (0, ..) => first,
+                (1 | 2, Some(centred), Policy::Replay(_)) => {
+                    Plan { policy: Policy::Replay(centred), ..first }
+                }
+                _ => later_plan(first, trial, index),
+            };
             self.monitor.begin_execution(plan.seed);
             match self.execute_until_sure(runnable, &plan)? {
                 Judgement::Passed => tally.executions += 1,
@@ -110,8 +118,8 @@ impl Runner for LocalRunner<'_> {
             }
         }
         if trial.detail == Detail::Steps && trial.wanted.is_none() && tally.fault.is_none() {
-            let steps = evidence::steps(&self.last.outcome, self.scheduled.get());
-            tally.trace = Some(Record { steps, ..Record::default() });
+            let trace = tally.trace.insert(Record::default());
+            evidence::add_steps(trace, &self.last.outcome, self.scheduled.get());
         }
         let experience =
             self.test.settings.fresh_process.then(|| self.scheduled.get().experience());
@@ -180,6 +188,8 @@ impl<'a> LocalRunner<'a> {
                 _ => 1_000,
             },
             record,
+            // In a fresh process, a deadlock always comes again.
+            locates_waits: trial.detail == Detail::History && !settings.fresh_process,
             repeats_stuck: record
                 && matches!(trial.wanted, Some(FailureKind::Deadlock | FailureKind::Livelock)),
             ..settings.plan()
@@ -316,7 +326,7 @@ impl<'a> LocalRunner<'a> {
         // Reading debug information is slow, so steps that were not asked for are kept only where
         // they say what threads wait for.
         if trial.detail == Detail::Steps || kind.abandons_threads() {
-            record.steps = evidence::steps(&self.last.outcome, self.scheduled.get());
+            evidence::add_steps(&mut record, &self.last.outcome, self.scheduled.get());
         }
         if kind == FailureKind::Deadlock {
             record.waiting_tasks =

@@ -8,6 +8,7 @@
 
 mod deletion;
 mod schedule;
+mod window;
 
 pub use deletion::{drop_pair, drop_runs};
 
@@ -15,7 +16,7 @@ use crate::case::Case;
 use crate::execution::FailureKind;
 use crate::mistake::Mistake;
 use crate::settings::{Engine, Method, Settings};
-use crate::trial::{Detail, Fault, Runner, Trial};
+use crate::trial::{Detail, Fault, Runner, Tally, Trial};
 use std::time::{Duration, Instant};
 use threadcheck_runtime::{Patience, RandomStrategy, Schedule};
 use threadcheck_trace::{Note, Record};
@@ -25,6 +26,10 @@ const TIME: Duration = Duration::from_secs(10);
 const STRESS_TIME: Duration = Duration::from_secs(3);
 /// How much of the default time may go into the schedule. Only that of a whole program takes so long.
 const SCHEDULE_TIME: Duration = Duration::from_millis(1500);
+/// How long it may then take by default to find the windows of the preemptions that are left.
+const WINDOW_TIME: Duration = Duration::from_secs(1);
+/// How long to look for a failure again under other schedules, if its own no longer leads to it.
+const RECORDING_TIME: Duration = Duration::from_secs(2);
 /// The executions in which to look for a plainer form of a failure.
 const BRIEF_SEARCH: u64 = 32;
 /// Each candidate that times out costs that time, and leaves a thread running.
@@ -32,6 +37,9 @@ const MAX_TIMEOUTS: u32 = 8;
 
 pub(crate) const NOT_SHRUNK: &str = "This is not shrunk: later executions got stuck in other places, so \
     the stuck threads seem to hold something that outlives the structure, such as a static lock.";
+
+const ADVICE_TO_START_ANEW: &str = " Statics or thread-locals may play a part in it. With \
+    `fresh_process`, each execution starts anew, and so can be repeated and traced.";
 
 /// A failure, and the case that it happened in.
 #[derive(Clone)]
@@ -48,12 +56,14 @@ pub(crate) enum Scope<'a> {
     Case(&'a dyn Fn(&mut Shrinker<'_>) -> Result<(), Mistake>),
 }
 
-/// What it gives is unproved only if the original is, and no smaller case could be proved to fail.
+/// What it gives is unproved only if the original is, and no smaller case could be proved to fail. `search`
+/// covers the executions that led to the original.
 pub(crate) fn shrink(
     settings: &Settings,
     runner: &mut dyn Runner,
     original: Counterexample,
     scope: Scope<'_>,
+    search: &Tally,
 ) -> Result<Counterexample, Mistake> {
     let mut shrinker = Shrinker {
         settings,
@@ -63,8 +73,10 @@ pub(crate) fn shrink(
         scheduler: original.case.scheduler(settings),
         rejected: Vec::new(),
         timeouts: 0,
+        waits: [0; 2],
         is_halted: false,
         executions_to_fail: 100,
+        schedules: schedules_for_a_candidate(search),
     };
     let leaves_threads = original.fault.kind.abandons_threads() && !settings.fresh_process;
     if leaves_threads && shrinker.stuck_threads_interfere()? {
@@ -91,6 +103,10 @@ pub(crate) fn shrink(
             shrinker.deadline = shrinker.deadline.min(Instant::now().checked_add(SCHEDULE_TIME));
         }
         schedule::shrink(&mut shrinker)?;
+        if settings.shrink_time.is_none() {
+            shrinker.deadline = Instant::now().checked_add(WINDOW_TIME);
+        }
+        window::find(&mut shrinker)?;
     }
     let mut found = shrinker.confirm(original)?;
     if was_cut_short {
@@ -115,6 +131,10 @@ pub struct Shrinker<'a> {
     is_halted: bool,
     /// About how many executions it takes the stress engine.
     executions_to_fail: u64,
+    /// How many fresh ones a candidate gets under the scheduler.
+    schedules: u64,
+    /// How often threads waited or yielded in the last trial that passed, and in the last that failed.
+    waits: [u64; 2],
 }
 
 impl Shrinker<'_> {
@@ -174,8 +194,8 @@ impl Shrinker<'_> {
     /// That, then as many fresh schedules as a candidate is worth.
     fn thorough_trial(&self, case: &Case) -> Trial {
         let (executions, stale_after) = match (self.best.fault.method, case.width > 0) {
-            (Method::Scheduled, true) => (400, Some(48)),
-            (Method::Scheduled, false) => (100, Some(8)),
+            (Method::Scheduled, true) => (self.schedules, Some(48)),
+            (Method::Scheduled, false) => (self.schedules / 4, Some(8)),
             (Method::Stress, true) => ((4 * self.executions_to_fail).clamp(100, 1_500), None),
             (Method::Stress, false) => (2, None),
             (Method::Exhaustive | Method::Loom, _) => (20_000, None),
@@ -189,6 +209,8 @@ impl Shrinker<'_> {
             return Ok(None);
         }
         let tally = self.runner.run(case, trial)?;
+        self.waits[usize::from(tally.fault.is_some())] =
+            tally.points.blocking + tally.points.yields;
         self.is_halted |= tally.halt.is_some();
         if let Some(fault) = &tally.fault {
             self.executions_to_fail = self.executions_to_fail.midpoint(tally.executions);
@@ -268,23 +290,52 @@ impl Shrinker<'_> {
             }
             _ => {}
         }
+        let best = self.best.clone();
+        if let Some(recorded) = self.repeat_with_steps(&best)? {
+            return Ok(recorded);
+        }
+        let is_scheduled = original.fault.schedule.is_some() && kind != FailureKind::Timeout;
+        let is_same = is_original && best.fault.schedule == original.fault.schedule;
+        if is_scheduled
+            && !is_same
+            && original.fault.is_proved
+            && let Some(recorded) = self.repeat_with_steps(&original)?
+        {
+            return Ok(recorded);
+        }
+        let mut found = if is_sure { best } else { original };
+        let advice = if self.settings.fresh_process { "" } else { ADVICE_TO_START_ANEW };
+        let text = format!(
+            "This is only what the failing execution left: the failure did not come again while \
+             steps were recorded.{advice}"
+        );
+        found.fault.record.notes.extend((is_sure || is_scheduled).then(|| Note::new(text)));
+        Ok(found)
+    }
+
+    /// Brings a failure about again with full patience, and with its steps.
+    fn repeat_with_steps(
+        &mut self,
+        found: &Counterexample,
+    ) -> Result<Option<Counterexample>, Mistake> {
         let trial = Trial {
             executions: 1_000,
-            deadline: Instant::now().checked_add(Duration::from_secs(2)),
+            deadline: Instant::now().checked_add(RECORDING_TIME),
             detail: Detail::Steps,
-            patience: if self.best.fault.is_proved { Patience::Full } else { Patience::Confirming },
-            ..Trial::for_fault(self.settings, &self.best.fault)
+            patience: if found.fault.is_proved { Patience::Full } else { Patience::Confirming },
+            ..Trial::for_fault(self.settings, &found.fault)
         };
-        match self.runner.run(&self.best.case, &trial)?.fault.filter(|fault| fault.is_proved) {
-            Some(fault) => self.best.fault = fault,
-            None if is_sure => self.best.fault.record.notes.push(Note::new(
-                "There is no interleaving to show: the failure did not come again while steps were \
-                 recorded. Statics or thread-locals may play a part in it.",
-            )),
-            None => return Ok(original),
-        }
-        Ok(self.best)
+        let fault = self.runner.run(&found.case, &trial)?.fault.filter(|fault| fault.is_proved);
+        Ok(fault.map(|fault| Counterexample { case: found.case.clone(), fault }))
     }
+}
+
+/// Most candidates pass, and use up all that they get. Where executions are long they get fewer, but no fewer
+/// than the whole search needed.
+fn schedules_for_a_candidate(search: &Tally) -> u64 {
+    const POINTS: u64 = 16_000;
+    let points = (search.points.atomics + search.points.allocations) / search.executions.max(1);
+    (POINTS / points.max(1)).max(search.executions).clamp(24, 400)
 }
 
 fn short_timeout(timeout: Duration) -> Duration {

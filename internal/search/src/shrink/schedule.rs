@@ -11,7 +11,7 @@ use threadcheck_runtime::{Pick, RandomStrategy};
 const RESTART_SWITCH_RATES: [f64; 7] = [0.0, 0.03, 0.1, 0.01, 0.2, 0.03, 0.1];
 
 /// Preemptions count first, then all other decisions.
-fn cost(fault: &Fault) -> (usize, usize) {
+pub(super) fn cost(fault: &Fault) -> (usize, usize) {
     let decisions = fault.schedule.iter().flat_map(|schedule| &schedule.decisions);
     (decisions.clone().filter(|it| matches!(it.pick, Pick::Preempt(_))).count(), decisions.count())
 }

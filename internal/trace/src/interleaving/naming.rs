@@ -1,109 +1,125 @@
-//! Gives memory names that are the same in every process: `A`, `B+8`, `&C`.
+//! Gives memory the names that the source has for it, and letters where that has none.
 //!
-//! A letter stands for one allocation, or for one address outside all of them. Letters are handed
-//! out in the order in which the reader meets them.
+//! One name may stand for several places, as `node.next` does, and one place may have several names. Such
+//! places are numbered: `to#1` and `from#1` are the same. A letter stands for one allocation, or for one
+//! address outside all of them. Both are handed out in the order in which the reader meets them, and so are
+//! the same in every process.
 
-use super::memory::{BlockAddress, Blocks};
-use crate::lookup::Lookup;
-use crate::wording::{bytes, clip, duration, harmless};
+use crate::analysis::{Analysis, BlockAddress, Purpose, Trace};
 use crate::{Step, StepKind};
-use std::collections::{BTreeSet, HashMap};
-use std::time::Duration;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// A number this close to an address that was accessed is taken for a pointer.
 const NEARBY: u64 = 1 << 26;
-const MOST_IN_LEGEND: usize = 8;
+const MOST_IN_LEGEND: usize = 4;
 
-pub(super) struct Namer<'a> {
-    lookup: &'a Lookup<'a>,
-    blocks: &'a Blocks<'a>,
+pub(super) struct Namer<'s, 'a> {
+    trace: &'s Trace<'a>,
     /// The regions of `NEARBY` bytes in which something was accessed.
     regions: BTreeSet<u64>,
     /// Blocks that are shown at one address only, which then needs no offset.
     sole_address: HashMap<usize, Option<u64>>,
     letters: HashMap<BlockAddress, usize>,
-    show_orderings: bool,
+    /// The first name of each place that has one.
+    names: HashMap<BlockAddress, String>,
+    ambiguous: HashSet<BlockAddress>,
+    numbers: HashMap<BlockAddress, usize>,
 }
 
-impl<'a> Namer<'a> {
-    /// A namer for the steps at the indices `shown`.
+/// The step that touched the memory which an entry is about, and what the source calls that there.
+fn subject(analysis: &Analysis<'_>, entry: usize) -> Option<(usize, Option<String>)> {
+    let trace = &analysis.trace;
+    let (at, step) = (trace.entries[entry].focus, trace.focus(entry));
+    let snippet = || trace.lookup.snippet(trace.source(step)?);
+    let name = match trace.library_call(step) {
+        Some(call) if call.is_about_lock() => {
+            let taken = analysis.waits.acquisitions.get(&trace.entries[entry].first_part);
+            return match taken {
+                Some(&taken) => subject(analysis, taken),
+                None => Some((trace.lock_of(entry).unwrap_or(at), call.written.subject.clone())),
+            };
+        }
+        _ if step.address == 0 || matches!(step.action, StepKind::Poll { .. }) => return None,
+        _ if !step.action.is_access() => None,
+        Some(call) if call.purpose == Purpose::Access => call.written.subject.clone(),
+        Some(call) if call.is_written => return None,
+        // An operator, or a value that is dropped as it is overwritten.
+        Some(_) => snippet().and_then(|it| it.place()),
+        None if step.action.synchronises() => {
+            snippet().and_then(|it| it.call(step.action.name())?.subject)
+        }
+        None => snippet().and_then(|it| it.place()),
+    };
+    Some((at, name))
+}
+
+impl<'s, 'a> Namer<'s, 'a> {
+    /// A namer for these entries, which are all of the execution that `trace` is of.
     pub(super) fn new(
-        lookup: &'a Lookup<'a>,
-        blocks: &'a Blocks<'a>,
-        shown: impl Iterator<Item = usize>,
-        show_orderings: bool,
+        trace: &'s Trace<'a>,
+        mentioned: impl Iterator<Item = (&'s Analysis<'a>, usize)>,
     ) -> Self {
-        let steps = &lookup.record.steps;
-        let addresses = steps.iter().map(|step| step.address).filter(|&address| address >= 1 << 32);
+        let addresses = trace.steps.iter().map(|step| step.address).filter(|&it| it >= 1 << 32);
         let regions = addresses.map(|address| address / NEARBY).collect();
-        let mut sole_address = HashMap::new();
-        for at in shown {
-            let pointers = values(&steps[at]).into_iter().filter_map(|it| u64::try_from(it).ok());
-            let pointers = pointers.map(|pointer| (pointer, None));
-            for (address, sole) in pointers.chain([(steps[at].address, Some(steps[at].address))]) {
-                if let Some(block) = blocks.locate(address, at).block {
-                    let known = sole_address.entry(block).or_insert(sole);
+        let (sole_address, letters, names, ambiguous, numbers) = Default::default();
+        let mut namer = Self { trace, regions, sole_address, letters, names, ambiguous, numbers };
+        let mut places = HashMap::new();
+        for (analysis, entry) in mentioned {
+            let Some((at, name)) = subject(analysis, entry) else { continue };
+            let (step, place) = (&trace.steps[at], namer.place(at));
+            let pointers = values(step).into_iter().filter_map(|it| u64::try_from(it).ok());
+            let lettered = name.is_none().then_some((step.address, Some(step.address)));
+            for (address, sole) in pointers.map(|pointer| (pointer, None)).chain(lettered) {
+                if let Some(block) = trace.blocks.locate(address, at).block {
+                    let known = namer.sole_address.entry(block).or_insert(sole);
                     *known = known.filter(|_| *known == sole);
                 }
             }
+            let Some(name) = name else { continue };
+            // A lock goes by the name of what it guards.
+            let call = analysis.trace.library_call(analysis.trace.focus(entry));
+            let is_lock = call.is_some_and(|call| call.is_about_lock());
+            let namesake = *places.entry((name.clone(), is_lock)).or_insert(place);
+            if *namer.names.entry(place).or_insert_with(|| name.clone()) != name
+                || namesake != place
+            {
+                namer
+                    .ambiguous
+                    .extend([place].into_iter().chain((namesake != place).then_some(namesake)));
+            }
         }
-        Namer { lookup, blocks, regions, sole_address, letters: HashMap::new(), show_orderings }
+        namer
     }
 
-    /// What the step at this index did, such as `load A → 0`.
-    pub(super) fn describe(&mut self, at: usize) -> String {
-        let step = &self.lookup.record.steps[at];
-        let verb = match step.action.name() {
-            name if name.starts_with("compare_exchange") => "CAS".to_owned(),
-            name => harmless(&clip(name, 30)),
+    fn place(&self, at: usize) -> BlockAddress {
+        self.trace.blocks.locate(self.trace.steps[at].address, at)
+    }
+
+    pub(super) fn knows_name(&self, analysis: &Analysis<'a>, entry: usize) -> bool {
+        subject(analysis, entry).is_some_and(|(_, name)| name.is_some())
+    }
+
+    /// The name of what an entry acts on, if that is memory or a lock.
+    pub(super) fn name(&mut self, analysis: &Analysis<'a>, entry: usize) -> Option<String> {
+        let (at, name) = subject(analysis, entry)?;
+        let (place, action) = (self.place(at), &self.trace.steps[at].action);
+        let is_block = matches!(action, StepKind::Allocate | StepKind::Free);
+        let Some(name) = name.or_else(|| self.names.get(&place).filter(|_| !is_block).cloned())
+        else {
+            return Some(self.location(place));
         };
-        let place = match step.action {
-            _ if step.address == 0 => String::new(),
-            StepKind::Begin | StepKind::Fence { .. } | StepKind::Event { .. } => String::new(),
-            _ => format!(" {}", self.location(self.blocks.locate(step.address, at))),
-        };
-        let mut value = |value| self.value(value, at);
-        let text = match step.action {
-            StepKind::Load { value: seen, .. } | StepKind::Read { value: Some(seen) } => {
-                format!("{verb}{place} → {}", value(seen))
-            }
-            StepKind::Store { value: new, .. } | StepKind::Write { value: Some(new) } => {
-                format!("{verb}{place} = {}", value(new))
-            }
-            StepKind::Update { old, new, .. } => {
-                format!("{verb}{place}: {} → {}", value(old), value(new))
-            }
-            StepKind::FailedExchange { expected, found, .. } if expected == found => {
-                format!("{verb}{place} fails spuriously")
-            }
-            StepKind::FailedExchange { found, .. } => {
-                format!("{verb}{place} fails on {}", value(found))
-            }
-            StepKind::Allocate => format!("{verb}{place} ({})", bytes(step.size)),
-            StepKind::Wait if !place.is_empty() => format!("wait on{place}"),
-            StepKind::Sleep { nanoseconds: time @ 1.. } => {
-                format!("sleep {}", duration(Duration::from_nanos(time)))
-            }
-            StepKind::Spawn { child } | StepKind::Join { child } => {
-                format!("{verb} {}", self.lookup.thread(child))
-            }
-            StepKind::Event { ref text } => format!("log: {}", clip(text, 280)),
-            StepKind::Io { ref text, .. } => harmless(&clip(text, 280)),
-            StepKind::Poll { ref task, .. } => format!("{verb} {}", harmless(&clip(task, 280))),
-            _ => format!("{verb}{place}"),
-        };
-        let is_fence = matches!(step.action, StepKind::Fence { .. });
-        match step.action.ordering().filter(|_| self.show_orderings || is_fence) {
-            Some(ordering) => format!("{text} ({ordering:?})"),
-            None => text,
+        if !self.ambiguous.contains(&place) {
+            return Some(name);
         }
+        let next = self.numbers.len() + 1;
+        Some(format!("{name}#{}", self.numbers.entry(place).or_insert(next)))
     }
 
     /// A value that the step at this index saw or wrote.
     pub(super) fn value(&mut self, value: u128, at: usize) -> String {
-        let size = self.lookup.record.steps[at].size;
+        let size = self.trace.steps[at].size;
         if let Ok(pointer @ 4096..) = u64::try_from(value) {
-            let location = self.blocks.locate(pointer, at);
+            let location = self.trace.blocks.locate(pointer, at);
             if location.block.is_some() {
                 return format!("&{}", self.location(location));
             }
@@ -124,7 +140,7 @@ impl<'a> Namer<'a> {
     }
 
     fn location(&mut self, location: BlockAddress) -> String {
-        let start = location.block.map(|block| self.lookup.record.steps[block].address);
+        let start = location.block.map(|block| self.trace.steps[block].address);
         let start = start.unwrap_or(location.address);
         let next = self.letters.len();
         let number =
@@ -133,19 +149,22 @@ impl<'a> Namer<'a> {
         letter(number) + &offset(if sole.is_some() { 0 } else { location.address - start })
     }
 
-    /// Where the blocks come from, if there are several names to tell apart.
-    pub(super) fn legend(&self) -> Vec<(String, String)> {
+    /// What numbers mean, and if there is room where the blocks come from.
+    pub(super) fn legend(&self, has_room: bool) -> Vec<(String, String)> {
         let blocks = self.letters.iter().filter_map(|(at, &number)| Some((number, at.block?)));
-        let blocks: BTreeSet<(usize, usize)> = blocks.filter(|_| self.letters.len() > 1).collect();
+        let blocks: BTreeSet<(usize, usize)> = blocks.filter(|_| has_room).collect();
         let entry = |(number, block): (usize, usize)| {
-            let step = &self.lookup.record.steps[block];
-            let place = self.lookup.place(step.source.as_deref()?);
-            let by = self.lookup.call(step.call).filter(|call| call.is_shown());
-            let by =
-                by.map(|call| format!(" by {}", self.lookup.mention(call))).unwrap_or_default();
+            let step = &self.trace.steps[block];
+            let place = self.trace.lookup.place(self.trace.source(step)?);
+            let by = self.trace.lookup.call(step.call).filter(|call| call.is_shown());
+            let by = by
+                .map(|call| format!(" by {}", self.trace.lookup.mention(call)))
+                .unwrap_or_default();
             Some((letter(number), format!("allocated{by} at {place}")))
         };
-        blocks.into_iter().filter_map(entry).take(MOST_IN_LEGEND).collect()
+        let numbers = ("#".to_owned(), "names with the same number are the same memory".to_owned());
+        let numbers = (!self.numbers.is_empty()).then_some(numbers);
+        blocks.into_iter().filter_map(entry).take(MOST_IN_LEGEND).chain(numbers).collect()
     }
 }
 

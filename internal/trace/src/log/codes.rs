@@ -35,6 +35,8 @@ codes! {
     bool as u8: u8::from, |code| code != 0;
     CallNumber as u32: |CallNumber(number)| number, CallNumber;
     ThreadNumber as u32: |ThreadNumber(number)| number, ThreadNumber;
+    TaskNumber as u32: |TaskNumber(number)| number, TaskNumber;
+    FrameNumber as u32: |FrameNumber(number)| number, FrameNumber;
     Duration as u128: |time: Duration| time.as_nanos(), duration;
     NoteKind as u8: |kind| kind == NoteKind::Hint, |code| NOTE_KINDS[usize::from(code != 0)];
     Phase as u8: |phase| position(&PHASES, &phase), |code| entry(&PHASES, code);

@@ -3,7 +3,7 @@
 use super::codes::{self, Operands};
 use super::events::{EventField, LogEvent, TYPES};
 use super::framing::{Declaration, Log, RawEvent, SIZE_LIMIT, corrupt, number, too_large};
-use crate::{MissedStore, Problem, Record, RecordedAccess, RecordedCall, SourceLine, Step};
+use crate::record::*;
 use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
@@ -135,8 +135,13 @@ impl LogReader {
             LogEvent::Core(call) => explanation.get_or_insert_default().core.push(call),
             LogEvent::Note(note) => record.notes.push(note),
             LogEvent::Excerpt(excerpt) => record.excerpts.push(excerpt),
+            LogEvent::Frame(source, caller) => {
+                check_frame(record, caller, raw)?;
+                record.frames.push(StackFrame { source: source.unwrap_or_default(), caller });
+            }
             LogEvent::Missed(missed) => self.missed = Some(missed),
             LogEvent::Step(step, action, ordering) => {
+                check_frame(record, step.frame, raw)?;
                 let missed = self.missed.take();
                 let action = codes::join_action(action, ordering, take(&mut self.operands));
                 record.steps.extend(action.map(|action| Step { action, missed, ..step }));
@@ -144,6 +149,18 @@ impl LogReader {
             LogEvent::End() => {}
         }
         Ok(())
+    }
+}
+
+/// A frame comes before its first use, so no stack can go round in a circle.
+fn check_frame(
+    record: &Record,
+    frame: Option<FrameNumber>,
+    raw: &RawEvent<'_>,
+) -> Result<(), String> {
+    match frame.is_none_or(|it| (it.0 as usize) < record.frames.len()) {
+        true => Ok(()),
+        false => Err(corrupt(raw.offset, "a frame is not defined")),
     }
 }
 

@@ -5,6 +5,7 @@ use super::events::{EventField, LogEvent, TYPES};
 use super::framing::{MAGIC, VERSION};
 use crate::{Record, SourceLine, StepKind};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// The log of a record.
 pub fn write(record: &Record) -> Vec<u8> {
@@ -32,6 +33,9 @@ pub fn write(record: &Record) -> Vec<u8> {
     }
     log.emit_all(&record.notes, LogEvent::Note);
     log.emit_all(&record.excerpts, LogEvent::Excerpt);
+    for frame in &record.frames {
+        log.emit(LogEvent::Frame(Some(Arc::clone(&frame.source)), frame.caller));
+    }
     for step in &record.steps {
         log.emit_all(step.missed.as_slice(), LogEvent::Missed);
         let (action, ordering) = log.emit_operands(&step.action);
@@ -48,12 +52,15 @@ struct LogWriter {
     widths: Vec<Vec<u8>>,
     texts: HashMap<String, u128>,
     lines: HashMap<SourceLine, u128>,
+    /// The same by address, which is far quicker. The record keeps them all alive.
+    lines_by_address: HashMap<*const SourceLine, u128>,
 }
 
 impl LogWriter {
     fn new() -> Self {
         let widths = TYPES.iter().map(|(_, blank)| vec![0; blank().fields().len()]).collect();
-        Self { events: Vec::new(), widths, texts: HashMap::new(), lines: HashMap::new() }
+        let (events, texts, lines, lines_by_address) = Default::default();
+        Self { events, widths, texts, lines, lines_by_address }
     }
 
     fn emit(&mut self, event: LogEvent) {
@@ -93,12 +100,20 @@ impl LogWriter {
                 self.texts.len() as u128
             }),
             EventField::Line(None) => 0,
-            EventField::Line(Some(line)) => self.lines.get(line).copied().unwrap_or_else(|| {
-                self.emit(LogEvent::Source(SourceLine::clone(line)));
-                self.lines.insert(SourceLine::clone(line), self.lines.len() as u128 + 1);
-                self.lines.len() as u128
-            }),
+            EventField::Line(Some(line)) => match self.lines_by_address.get(&Arc::as_ptr(line)) {
+                Some(&number) => number,
+                None => self.add_line(line),
+            },
         }
+    }
+
+    fn add_line(&mut self, line: &Arc<SourceLine>) -> u128 {
+        let number = self.lines.get(line).copied().unwrap_or_else(|| {
+            self.emit(LogEvent::Source(SourceLine::clone(line)));
+            self.lines.insert(SourceLine::clone(line), self.lines.len() as u128 + 1);
+            self.lines.len() as u128
+        });
+        *self.lines_by_address.entry(Arc::as_ptr(line)).or_insert(number)
     }
 
     fn finish(self) -> Vec<u8> {

@@ -110,10 +110,15 @@ events! {
     "step" => Step(it: Step, action: u8, ordering: u8) {
         thread: Number(it.thread.0), call: Optional(it.call), source: Line(it.source),
         action: Number(*action), ordering: Number(*ordering), address: Number(it.address),
-        size: Number(it.size), preempted: Number(it.preempted)
+        size: Number(it.size), preempted: Number(it.preempted), frame: Optional(it.frame),
+        task: Optional(it.task), window: Number(it.opens_window)
     }
     "end" => End() {}
     "task" => Task(it: RecordedTask) {
-        title: Text(it.title), root_of: Optional(it.root_of), source: Line(it.source)
+        title: Text(it.title), root_of: Optional(it.root_of), source: Line(it.source),
+        number: Optional(it.number)
+    }
+    "frame" => Frame(source: OptionalLine, caller: Option<FrameNumber>) {
+        source: Line(*source), caller: Optional(*caller)
     }
 }

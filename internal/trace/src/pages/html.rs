@@ -1,13 +1,14 @@
 //! One self-contained page. Users' text reaches it only as JSON, which the script shows as text.
 
 use super::json::{Streamed, write_json};
+use crate::analysis::Analysis;
 use crate::interleaving::{Interleaving, RowKind, ShownRun, StepRow};
 use crate::lookup::Lookup;
 use crate::report::text::Document;
-use crate::report::{closing, summary};
+use crate::report::{closing, fit, in_full, summary};
 use crate::timeline::bars;
 use crate::wording::harmless;
-use crate::{CallNumber, Colour, Problem, Record, StepDetail};
+use crate::{CallNumber, Colour, Problem, Record};
 use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ impl Record {
             style = include_str!("page.css"),
             data = '\0',
             timeline = include_str!("timeline.js"),
+            tree = include_str!("tree.js"),
             stepper = include_str!("stepper.js"),
             script = include_str!("page.js"),
         );
@@ -31,8 +33,9 @@ impl Record {
 }
 
 /// `[overview, calls, brief interleaving, full interleaving]`. Only the first is ever whole in memory.
-fn write_data(out: &mut dyn Write, lookup: &Lookup<'_>) -> io::Result<()> {
-    let record = lookup.record;
+fn write_data<'a>(out: &mut dyn Write, lookup: &'a Lookup<'a>) -> io::Result<()> {
+    let (record, analysis) = (lookup.record, Analysis::new(lookup));
+    let (brief, _) = fit(&analysis);
     let bars = bars(&record.shown_calls());
     let lanes = Vec::from_iter(BTreeSet::from_iter(bars.iter().map(|bar| bar.call.thread)));
     let index: HashMap<CallNumber, usize> = (bars.iter().map(|bar| bar.call.id)).zip(0..).collect();
@@ -62,8 +65,8 @@ fn write_data(out: &mut dyn Write, lookup: &Lookup<'_>) -> io::Result<()> {
         "title": harmless(summary::headline(record)),
         "test": harmless(&record.test),
         "failed": explanation.culprit.is_some() || !matches!(record.problem, Problem::Other { .. }),
-        "summary": text(lookup, summary::write),
-        "closing": text(lookup, closing::write),
+        "summary": text(|out| summary::write(out, lookup, &brief)),
+        "closing": text(|out| closing::write(out, lookup)),
         "state": harmless(&explanation.state),
         "lanes": lanes.iter().map(|&id| harmless(&lookup.thread(id))).collect::<Vec<_>>(),
         "order": indices(&explanation.order),
@@ -75,38 +78,40 @@ fn write_data(out: &mut dyn Write, lookup: &Lookup<'_>) -> io::Result<()> {
     write_json(out, &overview)?;
     out.write_all(b",")?;
     write_json(out, &Streamed(calls))?;
-    for detail in [StepDetail::Brief, StepDetail::Full] {
+    for interleaving in [brief, in_full(&analysis)] {
         out.write_all(b",")?;
-        write_interleaving(out, lookup, detail, &index)?;
+        write_interleaving(out, lookup, &interleaving, &index)?;
     }
     out.write_all(b"]")
 }
 
 /// A part of the text report, left for the browser to wrap.
-fn text(lookup: &Lookup<'_>, write: fn(&mut Document, &Lookup<'_>)) -> String {
+fn text(write: impl FnOnce(&mut Document)) -> String {
     let mut out = Document::new(usize::MAX, Colour::Never);
-    write(&mut out, lookup);
+    write(&mut out);
     out.finish()
 }
 
-/// `[runs, files, legend]`. A run is `[heading, call, rows]`, and a row `[kind, text, file, line]`.
+/// `[runs, files, legend]`. A run is `[heading, call, rows]`, and a row
+/// `[kind, text, file, line, depth, step]`.
 fn write_interleaving(
     out: &mut dyn Write,
     lookup: &Lookup<'_>,
-    detail: StepDetail,
+    interleaving: &Interleaving<'_>,
     index: &HashMap<CallNumber, usize>,
 ) -> io::Result<()> {
-    let interleaving = Interleaving::new(lookup, detail);
     let mut files = BTreeSet::new();
     let rows = interleaving.runs.iter().flat_map(|run| &run.rows);
     files.extend(rows.filter_map(|row| Some(&row.source?.file)));
     let files = Vec::from_iter(files);
     let row = |row: &StepRow<'_>| {
         let file = row.source.map(|source| files.partition_point(|&file| *file < source.file));
-        (class(row.kind), harmless(&row.text), file, row.source.map(|source| source.line))
+        let line = row.source.map(|source| source.line);
+        (class(row.kind), harmless(&row.text), file, line, row.depth, row.step)
     };
-    let heading =
-        |run: &ShownRun<'_>| run.heading(lookup).map(|(thread, rest)| harmless(&(thread + &rest)));
+    let heading = |run: &ShownRun<'_>| {
+        run.thread.map(|_| harmless(&format!("{}{}", run.heading.0, run.heading.1)))
+    };
     let runs = interleaving.runs.iter().map(|run| {
         (heading(run), run.call.and_then(|id| index.get(&id)), Streamed(run.rows.iter().map(row)))
     });
@@ -118,6 +123,8 @@ fn write_interleaving(
 fn class(kind: RowKind) -> &'static str {
     match kind {
         RowKind::Step => "step",
+        RowKind::Call => "branch",
+        RowKind::Cause => "cause",
         RowKind::Event => "event",
         RowKind::Fault => "fault",
         RowKind::Preemption => "preemption",

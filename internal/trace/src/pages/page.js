@@ -12,6 +12,7 @@ function element(tag, className, text) {
 
 const [overview, calls, brief, full] = JSON.parse(byId("data").textContent);
 const data = { ...overview, calls, brief: unpack(brief), full: unpack(full) };
+closeUnlessShown(data.full, data.brief);
 document.title = `${data.title}${data.test && ` in ${data.test}`}`;
 byId("title").textContent = data.title;
 byId("title").classList.toggle("failed", data.failed);
@@ -31,10 +32,15 @@ const timeline = new Timeline(data, (index) => {
   stepper.go(stepper.rows.findIndex((row) => row.call === index));
   timeline.select(index);
 });
-const stepper = new Stepper(data.excerpts, (call) => {
+const followCall = (call) => {
   if (call !== null) timeline.reveal(call);
   timeline.select(call);
-});
+};
+const unfold = (step) => {
+  byId("full").checked = true;
+  stepper.load(data.full, step);
+};
+const stepper = new Stepper(data.excerpts, followCall, unfold);
 
 const loadSteps = () => stepper.load(byId("full").checked ? data.full : data.brief);
 byId("full").checked = data.brief.lines.length === 0;

@@ -4,11 +4,12 @@
 //! are on different clocks, and so appear as two processes.
 
 use super::json::write_json;
-use crate::interleaving::Interleaving;
+use crate::analysis::Analysis;
+use crate::interleaving::RowKind;
 use crate::lookup::Lookup;
-use crate::report::summary::headline;
+use crate::report::{in_full, summary::headline};
 use crate::timeline::{Bar, bars};
-use crate::{Record, StepDetail, ThreadNumber};
+use crate::{Record, ThreadNumber};
 use serde::Serialize;
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,7 +36,8 @@ impl Record {
             slices.write(HISTORY, call.thread, &name, start..end, &args)?;
         }
         let mut now = 0;
-        for run in Interleaving::new(&lookup, StepDetail::Full).runs {
+        for mut run in in_full(&Analysis::new(&lookup)).runs {
+            run.rows.retain(|row| row.kind != RowKind::Call);
             let Some(thread) = run.thread else { continue };
             let name = lookup.call(run.call).map_or("running".to_owned(), |call| call.title());
             let end = now + run.rows.len().max(1);

@@ -1,47 +1,77 @@
 // So many lines on each side of the current one are in the document. A log may have a million.
 const LINES_AROUND = 1000;
 
-// An interleaving as a list of headings and rows.
-function unpack([runs, files, legend]) {
-  const lines = [];
-  for (const [heading, call, rows] of runs) {
-    if (heading !== null) lines.push({ kind: "heading", text: heading, file: null });
-    for (const [kind, text, file, line] of rows) {
-      lines.push({ kind, text, file: files[file] ?? null, line, call, at: lines.length });
-    }
-  }
-  return { lines, legend };
+function isStep(line) {
+  return !["heading", "branch", "fold"].includes(line.kind);
 }
 
 // The interleaving, one row at a time, beside the source of the current row.
 class Stepper {
-  constructor(excerpts, onMove) {
+  constructor(excerpts, onMove, onUnfold) {
     this.excerpts = excerpts;
     this.onMove = onMove;
+    this.onUnfold = onUnfold;
   }
 
-  load({ lines, legend }) {
-    this.lines = lines;
-    this.rows = lines.filter((line) => line.kind !== "heading" && line.kind !== "fold");
-    this.rows.forEach((row, index) => (row.index = index));
+  // Starts at the first row of a step, or else at what says most.
+  load({ lines, legend }, step) {
+    this.all = lines;
     byId("legend").textContent = legend.join("\n");
+    const ofKind = (kind) => lines.find((line) => line.kind === kind);
+    const start =
+      step === undefined
+        ? (ofKind("preemption") ?? ofKind("fault"))
+        : lines.find((line) => isStep(line) && line.step !== null && line.step >= step);
+    if (start) reveal(start);
+    this.list();
     this.current = 0;
-    this.draw(0);
-    const telling = ["preemption", "fault"].map((kind) => this.rows.findIndex((row) => row.kind === kind));
-    this.go(telling.find((index) => index >= 0) ?? 0);
+    this.draw(start?.at ?? 0);
+    this.go(start?.index ?? 0);
+  }
+
+  // Numbers the lines that no closed call hides.
+  list() {
+    this.lines = this.all.filter(isVisible);
+    this.lines.forEach((line, at) => (line.at = at));
+    this.rows = this.lines.filter(isStep);
+    this.rows.forEach((row, index) => (row.index = index));
+  }
+
+  toggle(branch) {
+    const [current, offset] = [this.rows[this.current], byId("steps").scrollTop];
+    branch.isOpen = !branch.isOpen;
+    this.list();
+    const isKept = current && isVisible(current);
+    this.current = isKept ? current.index : Math.max(0, this.rows.findIndex((row) => row.at > branch.at));
+    this.draw(branch.at);
+    this.nodes[this.rows[this.current]?.at - this.first]?.classList.add("current");
+    if (!isKept) this.go(this.current);
+    this.showPosition();
+    byId("steps").scrollTop = offset;
+    this.nodes[branch.at - this.first]?.focus({ preventScroll: true });
+  }
+
+  node(line) {
+    if (line.kind === "heading") return element("div", "heading", line.text);
+    const node = element(line.kind === "branch" ? "button" : "div", `row ${line.kind}`, "");
+    node.style.setProperty("--depth", line.depth);
+    node.append(element("span", "", line.text));
+    if (line.kind === "branch") {
+      node.setAttribute("aria-expanded", line.isOpen);
+      node.addEventListener("click", () => this.toggle(line));
+    } else if (isStep(line)) {
+      if (line.file !== null) node.append(element("span", "place", `${line.file}:${line.line}`));
+      node.addEventListener("click", () => this.go(line.index));
+    } else if (line.step !== null) {
+      node.addEventListener("click", () => this.onUnfold(line.step));
+    }
+    return node;
   }
 
   draw(centre) {
     this.first = Math.max(0, centre - LINES_AROUND);
     const end = this.first + 2 * LINES_AROUND;
-    this.nodes = this.lines.slice(this.first, end).map((line) => {
-      if (line.kind === "heading") return element("div", "heading", line.text);
-      const node = element("div", `row ${line.kind}`, "");
-      node.append(element("span", "", line.text));
-      if (line.file !== null) node.append(element("span", "place", `${line.file}:${line.line}`));
-      if (line.kind !== "fold") node.addEventListener("click", () => this.go(line.index));
-      return node;
-    });
+    this.nodes = this.lines.slice(this.first, end).map((line) => this.node(line));
     const link = (row, text) => {
       if (!row) return [];
       const node = element("div", "row fold more", text);
@@ -66,11 +96,15 @@ class Stepper {
     if (offset < 30 || offset > pane.clientHeight - 30) {
       pane.scrollTop = node.offsetTop - pane.clientHeight / 2;
     }
-    byId("position").textContent = `step ${index + 1} of ${this.rows.length}`;
-    byId("previous").disabled = index === 0;
-    byId("next").disabled = index === this.rows.length - 1;
+    this.showPosition();
     byId("source").replaceChildren(...this.source(row));
     this.onMove(row.call);
+  }
+
+  showPosition() {
+    byId("position").textContent = `step ${Math.min(this.current + 1, this.rows.length)} of ${this.rows.length}`;
+    byId("previous").disabled = this.current === 0;
+    byId("next").disabled = this.current >= this.rows.length - 1;
   }
 
   source(row) {

@@ -10,6 +10,17 @@ pub struct ThreadNumber(pub u32);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CallNumber(pub u32);
 
+/// The number of a task of an async runtime.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskNumber(pub u32);
+
+/// Whoever takes a step. The root future of a `block_on` counts as its thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Actor {
+    Thread(ThreadNumber),
+    Task(TaskNumber),
+}
+
 /// What is special about a thread.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RecordedThread {
@@ -50,6 +61,11 @@ impl RecordedCall {
         } else {
             format!("{} = {}", self.binds, self.text)
         }
+    }
+
+    /// The name of its operation.
+    pub fn operation(&self) -> &str {
+        self.text.split_once('(').map_or(&self.text, |(name, _)| name)
     }
 
     /// `insert(7)`, or `k1 = insert(7)`.

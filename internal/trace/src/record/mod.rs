@@ -5,11 +5,13 @@ mod problem;
 mod source;
 mod step;
 
+pub(crate) use call::Actor;
 pub use call::{
-    CallNumber, CallOutcome, OrderExplanation, Phase, RecordedCall, RecordedThread, ThreadNumber,
+    CallNumber, CallOutcome, OrderExplanation, Phase, RecordedCall, RecordedThread, TaskNumber,
+    ThreadNumber,
 };
 pub use problem::{Criterion, Problem, RecordedAccess, RecordedTask, Spot};
-pub use source::{Excerpt, OptionalLine, SourceLine};
+pub use source::{Excerpt, FrameNumber, OptionalLine, SourceLine, StackFrame};
 pub use std::sync::atomic::Ordering;
 pub use step::{MissedStore, Step, StepKind};
 
@@ -34,6 +36,8 @@ pub struct Record {
     pub explanation: Option<OrderExplanation>,
     /// The raw interleaving, in the order in which it happened.
     pub steps: Vec<Step>,
+    /// The call stacks of the steps.
+    pub frames: Vec<StackFrame>,
     /// What else the reader should know or could try.
     pub notes: Vec<Note>,
     /// How to see the failure again.

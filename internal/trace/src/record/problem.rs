@@ -1,6 +1,6 @@
 //! The kinds of failure.
 
-use super::{CallNumber, OptionalLine, SourceLine, StepKind, ThreadNumber};
+use super::{Actor, CallNumber, OptionalLine, SourceLine, StepKind, TaskNumber, ThreadNumber};
 use std::time::Duration;
 
 /// What went wrong.
@@ -155,10 +155,18 @@ pub struct Spot {
 pub struct RecordedTask {
     /// Such as `task 2 (transfer)`.
     pub title: String,
+    /// What its steps know it by, unless it is a root future.
+    pub number: Option<TaskNumber>,
     /// If it is what a `block_on` waits for, the thread of that.
     pub root_of: Option<ThreadNumber>,
     /// Where it waits, if known.
     pub source: OptionalLine,
+}
+
+impl RecordedTask {
+    pub(crate) fn actor(&self) -> Option<Actor> {
+        self.number.map(Actor::Task).or(self.root_of.map(Actor::Thread))
+    }
 }
 
 /// Something done to memory that a [`Problem`] points at.

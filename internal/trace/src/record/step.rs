@@ -1,7 +1,7 @@
 //! The raw interleaving.
 
-use super::call::{CallNumber, ThreadNumber};
-use super::source::OptionalLine;
+use super::call::{Actor, CallNumber, TaskNumber, ThreadNumber};
+use super::source::{FrameNumber, OptionalLine};
 use std::sync::atomic::Ordering;
 
 /// One thing that a thread did.
@@ -11,24 +11,34 @@ pub struct Step {
     pub thread: ThreadNumber,
     /// The call that it was in. An id that no call has counts as none.
     pub call: Option<CallNumber>,
+    /// The task that it was polling, or whose turn had come.
+    pub task: Option<TaskNumber>,
     /// What it did.
     pub action: StepKind,
-    /// The first byte of the memory, block or futex concerned, or 0.
+    /// The first byte of the memory, block, futex or task concerned, or 0.
     pub address: u64,
     /// The number of bytes, or 0.
     pub size: u64,
     /// The line that did it.
     pub source: OptionalLine,
+    /// The innermost frame of its call stack, which may be in std.
+    pub frame: Option<FrameNumber>,
     /// Whether this thread was preempted just before this step, so that others ran in between.
     pub preempted: bool,
+    /// Whether this thread's next preemption could have come as early as just after this step.
+    pub opens_window: bool,
     /// For a stale load, the newer store that it did not see.
     pub missed: Option<MissedStore>,
 }
 
 impl Step {
-    /// The thread and the call, which change at every switch.
-    pub(crate) fn owner(&self) -> (ThreadNumber, Option<CallNumber>) {
-        (self.thread, self.call)
+    pub(crate) fn actor(&self) -> Actor {
+        self.task.map_or(Actor::Thread(self.thread), Actor::Task)
+    }
+
+    /// The actor and its call, which change at every switch.
+    pub(crate) fn owner(&self) -> (Actor, Option<CallNumber>) {
+        (self.actor(), self.call.filter(|_| self.task.is_none()))
     }
 }
 
@@ -102,6 +112,28 @@ impl StepKind {
 
     pub(crate) fn writes(&self) -> bool {
         matches!(self, StepKind::Store { .. } | StepKind::Update { .. } | StepKind::Write { .. })
+    }
+
+    /// Whether it may change what another thread's step on the same thing does.
+    pub(crate) fn disturbs(&self) -> bool {
+        const LOOKS: [&str; 5] = ["stat", "lstat", "access", "readlink", "realpath"];
+        let only_looks = || LOOKS.iter().any(|it| self.name().starts_with(it));
+        self.writes() || *self == StepKind::Wake || (self.moves_data() && !only_looks())
+    }
+
+    /// Whether it is input or output that another thread could notice, other than by an end of file.
+    pub(crate) fn moves_data(&self) -> bool {
+        matches!(self, StepKind::Io { carries_data: true, .. }) && self.name() != "close"
+    }
+
+    /// Whether it is an atomic operation, or asks the system to deal with another thread.
+    pub(crate) fn synchronises(&self) -> bool {
+        use StepKind::*;
+        self.ordering().is_some()
+            || matches!(
+                self,
+                Wait | Wake | Sleep { .. } | Yield | Spawn { .. } | Join { .. } | Io { .. }
+            )
     }
 
     /// What it is, without its values.

@@ -3,8 +3,8 @@
 use super::text::{Document, FAINT, PLAIN, STRONG, Styled, WRONG};
 use crate::lookup::Lookup;
 use crate::timeline::{Bar, bars};
-use crate::wording::{VALUE_LIMIT, clip, count};
-use crate::{CallOutcome, RecordedCall, StepDetail, ThreadNumber};
+use crate::wording::{VALUE_LIMIT, all_of, clip, count};
+use crate::{CallOutcome, RecordedCall, ThreadNumber};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 const MOST_CALLS: usize = 200;
@@ -18,12 +18,24 @@ const GUTTER: usize = 3;
 /// Below this, wrapped columns are harder to read than bars with the text beside them.
 const NARROWEST_COLUMN: usize = 26;
 
+/// Which calls that went well, and that nothing overlapped, are only counted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Folding {
+    Never,
+    /// Those of a long run of one operation.
+    LongRuns,
+    /// All in a row on one thread, where a report has no room for more.
+    AnyStretch,
+}
+
 /// One row of the table, before it is laid out.
 #[derive(Clone, Copy)]
 struct CallRow<'a> {
     call: &'a RecordedCall,
     column: usize,
     part: CallPart,
+    /// For a fold, the other operation that it has, if any, and whether there are yet more.
+    others: Option<(&'a str, bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +48,7 @@ enum CallPart {
     Folded(usize),
 }
 
-pub(super) fn write(out: &mut Document, lookup: &Lookup<'_>, detail: StepDetail) {
+pub(super) fn write(out: &mut Document, lookup: &Lookup<'_>, folding: Folding) {
     let all = lookup.record.shown_calls();
     let calls = choose(lookup, &all);
     if calls.is_empty() {
@@ -44,8 +56,8 @@ pub(super) fn write(out: &mut Document, lookup: &Lookup<'_>, detail: StepDetail)
     }
     let threads = Vec::from_iter(BTreeSet::from_iter(calls.iter().map(|call| call.thread)));
     let mut rows = rows(&calls, &threads);
-    if detail == StepDetail::Brief {
-        rows = fold_runs(lookup, &rows);
+    if folding != Folding::Never {
+        rows = fold_runs(lookup, &rows, folding == Folding::AnyStretch);
     }
     CallTable::fit(lookup, &threads, &rows, out.width - MARGIN).write(out, &rows);
     if calls.len() < all.len() {
@@ -75,7 +87,7 @@ fn rows<'a>(calls: &[&'a RecordedCall], threads: &[ThreadNumber]) -> Vec<CallRow
     let mut rows = BTreeMap::new();
     for Bar { call, start, end } in bars(calls) {
         let column = threads.partition_point(|&id| id < call.thread);
-        let row = |part| CallRow { call, column, part };
+        let row = |part| CallRow { call, column, part, others: None };
         if end == start + 1 {
             rows.insert(start, row(CallPart::Whole));
         } else {
@@ -85,22 +97,23 @@ fn rows<'a>(calls: &[&'a RecordedCall], threads: &[ThreadNumber]) -> Vec<CallRow
     rows.into_values().collect()
 }
 
-fn operation(call: &RecordedCall) -> &str {
-    call.text.split_once('(').map_or(&call.text, |it| it.0)
-}
-
-fn fold_runs<'a>(lookup: &Lookup<'_>, rows: &[CallRow<'a>]) -> Vec<CallRow<'a>> {
-    let is_plain = |it: &CallRow<'_>| {
-        it.part == CallPart::Whole && it.call.has_returned() && !lookup.blames(it.call)
-    };
-    let key = |it: &CallRow<'a>| (it.column, it.call.phase, operation(it.call));
+fn fold_runs<'a>(lookup: &Lookup<'_>, rows: &[CallRow<'a>], is_tight: bool) -> Vec<CallRow<'a>> {
+    let is_plain = |it: &CallRow<'_>| it.part == CallPart::Whole && lookup.went_well(it.call);
+    let key =
+        |it: &CallRow<'a>| (it.column, it.call.phase, (!is_tight).then(|| it.call.operation()));
+    let (shortest, at_each_end) =
+        if is_tight { (4, 1) } else { (SHORTEST_FOLDED, KEPT_AT_EACH_END) };
     let mut kept = Vec::new();
     for run in rows.chunk_by(|a, b| is_plain(a) && is_plain(b) && key(a) == key(b)) {
-        let from = kept.len() + KEPT_AT_EACH_END;
+        let from = kept.len() + at_each_end;
         kept.extend(run);
-        if run.len() >= SHORTEST_FOLDED {
-            let count = run.len() - 2 * KEPT_AT_EACH_END;
-            kept.splice(from..from + count, [CallRow { part: CallPart::Folded(count), ..run[0] }]);
+        if run.len() >= shortest {
+            let folded = &run[at_each_end..run.len() - at_each_end];
+            let mut others = BTreeSet::from_iter(folded.iter().map(|it| it.call.operation()));
+            others.remove(folded[0].call.operation());
+            let others = others.first().map(|&other| (other, others.len() > 1));
+            let fold = CallRow { part: CallPart::Folded(folded.len()), others, ..folded[0] };
+            kept.splice(from..from + folded.len(), [fold]);
         }
     }
     kept
@@ -205,7 +218,13 @@ fn cell(lookup: &Lookup<'_>, row: &CallRow<'_>, width: usize) -> Vec<Styled> {
     match row.part {
         CallPart::End => return vec![Styled::new(ending, call.ending())],
         CallPart::Folded(calls) => {
-            let text = format!("{} of {}", count(calls, "more call"), operation(call));
+            let others = row
+                .others
+                .iter()
+                .flat_map(|&(other, more)| [other].into_iter().chain(more.then_some("others")));
+            let names =
+                Vec::from_iter([call.operation()].into_iter().chain(others).map(|it| clip(it, 40)));
+            let text = format!("{} of {}", count(calls, "more call"), all_of(&names));
             return Styled::new(FAINT, text).wrap(width);
         }
         CallPart::Whole | CallPart::Start => {}

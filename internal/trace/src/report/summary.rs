@@ -1,17 +1,18 @@
 //! The first lines of a report, which say what went wrong.
 
 use super::text::{Document, FAINT, PLACE, PLAIN, RIGHT, STRONG, SWITCH, Styled, WRONG};
+use super::{waits, write_source};
+use crate::interleaving::Interleaving;
 use crate::lookup::Lookup;
 use crate::record::*;
 use crate::wording::{VALUE_LIMIT, bytes, clip, count, duration, one_of};
 use anstyle::Style;
-use std::collections::HashMap;
 
 /// The culprit's results are shown at length: they may differ in one character.
 const RESULT_LIMIT: usize = 1_000;
 const MOST_POSSIBLE: usize = 6;
 const MOST_IN_ORDER: usize = 12;
-const MOST_MESSAGE_LINES: usize = 30;
+pub(super) const MOST_MESSAGE_LINES: usize = 30;
 
 pub(crate) fn headline(record: &Record) -> &str {
     if record.waiting_tasks.is_empty() { title(&record.problem) } else { "deadlock among tasks" }
@@ -41,25 +42,23 @@ fn title(problem: &Problem) -> &str {
     }
 }
 
-pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>) {
-    let mut out = SummaryWriter { document, lookup };
+pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>, interleaving: &Interleaving<'_>) {
+    let mut out = SummaryWriter { document, lookup, interleaving };
     match &lookup.record.problem {
         Problem::Inconsistent(_) => out.inconsistent(),
         Problem::ModelMismatch => out.mismatch(),
         Problem::Panic { spot, message, location } => out.panic(spot.as_ref(), message, location),
         Problem::Deadlock(spots) if !lookup.record.waiting_tasks.is_empty() => {
             out.say("No task or thread can go on, and nothing is left to wake one.");
-            out.document.gap();
-            lookup.record.waiting_tasks.iter().for_each(|task| out.task(task));
-            out.stuck(spots, &CallOutcome::Blocked, "waits");
+            out.stuck(spots, CallOutcome::Blocked, "waits");
         }
         Problem::Deadlock(spots) => {
             out.say("No thread can go on, and nothing is left to wake one.");
-            out.stuck(spots, &CallOutcome::Blocked, "waits");
+            out.stuck(spots, CallOutcome::Blocked, "waits");
         }
         Problem::LostWakeUp(spots) => {
             out.say("A call is still blocked, where the specification would have returned.");
-            out.stuck(spots, &CallOutcome::Blocked, "waits");
+            out.stuck(spots, CallOutcome::Blocked, "waits");
             out.document.gap();
             if lookup.record.explanation.as_ref().is_some_and(|it| it.possible != ["()"]) {
                 out.alternatives("It should have returned ");
@@ -67,11 +66,11 @@ pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>) {
         }
         Problem::Livelock(spots) => {
             out.say("A loop does not end, even when every thread gets its turn.");
-            out.stuck(spots, &CallOutcome::Running, "spins");
+            out.stuck(spots, CallOutcome::Running, "spins");
         }
         Problem::Timeout { limit, .. } => {
             out.say(format!("One execution did not finish within {}.", duration(*limit)));
-            out.stuck(&[], &CallOutcome::Running, "is still running");
+            out.stuck(&[], CallOutcome::Running, "is still running");
         }
         Problem::Crash { cause, .. } => out.say(format!("The process died: {cause}.")),
         Problem::MemoryCap { limit, .. } => {
@@ -88,7 +87,7 @@ pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>) {
         }
         Problem::Obstruction(spot) => {
             out.say("A call cannot finish while the other threads are frozen.");
-            out.stuck(std::slice::from_ref(spot), &CallOutcome::Running, "waits");
+            out.stuck(std::slice::from_ref(spot), CallOutcome::Running, "waits");
         }
         Problem::UseAfterFree { allocation, free, access } => {
             let misuse = if access.action == StepKind::Free { "freed again" } else { "used" };
@@ -110,6 +109,12 @@ pub(crate) fn write(document: &mut Document, lookup: &Lookup<'_>) {
                 too_weak.iter().for_each(|access| out.access(SWITCH, access));
             }
         }
+    }
+    document.gap();
+    let mut lead = Styled::new(STRONG, "  Cause: ");
+    for sentence in &interleaving.cause {
+        let indent = Styled::default().pad(lead.width());
+        document.hang(std::mem::replace(&mut lead, indent), &Styled::plain(sentence));
     }
 }
 
@@ -136,6 +141,7 @@ pub(crate) fn write_order(document: &mut Document, lookup: &Lookup<'_>) {
 struct SummaryWriter<'a> {
     document: &'a mut Document,
     lookup: &'a Lookup<'a>,
+    interleaving: &'a Interleaving<'a>,
 }
 
 impl SummaryWriter<'_> {
@@ -216,30 +222,13 @@ impl SummaryWriter<'_> {
         let last_seen = spot.and_then(|spot| spot.source.as_deref());
         let in_std = |line: &&SourceLine| line.file.starts_with("/rustc/");
         match named.as_ref().filter(|line| last_seen.is_none() || !in_std(line)).or(last_seen) {
-            Some(line) => self.source(4, line),
+            Some(line) => write_source(self.document, lookup, 4, line),
             None => self.document.prose(4, &Styled::new(PLACE, lookup.path(location))),
         }
     }
 
-    /// Lists the threads at `spots`, or else those whose call has this `outcome`.
-    fn stuck(&mut self, spots: &[Spot], outcome: &CallOutcome, verb: &str) {
-        let record = self.lookup.record;
-        let calls = record.calls.iter().filter(|call| spots.is_empty() && call.outcome == *outcome);
-        let implied =
-            calls.map(|call| Spot { thread: call.thread, call: Some(call.id), source: None });
-        let last: HashMap<_, _> = record.steps.iter().map(|it| (it.thread, &it.source)).collect();
-        self.document.gap();
-        for mut spot in spots.iter().cloned().chain(implied) {
-            spot.source = spot.source.or_else(|| Option::clone(last.get(&spot.thread)?));
-            self.spot(&spot, Styled::new(WRONG, verb));
-        }
-    }
-
-    fn task(&mut self, task: &RecordedTask) {
-        let thread = task.root_of.map(|it| format!(" of {}", self.lookup.thread(it)));
-        let who = Styled::new(STRONG, task.title.clone() + &thread.unwrap_or_default());
-        self.document.prose(4, &who.and(PLAIN, " ").and(WRONG, "waits"));
-        task.source.iter().for_each(|source| self.source(6, source));
+    fn stuck(&mut self, spots: &[Spot], outcome: CallOutcome, verb: &str) {
+        waits::write(self.document, (self.lookup, self.interleaving), (spots, outcome), verb);
     }
 
     fn access(&mut self, style: Style, access: &RecordedAccess) {
@@ -264,19 +253,7 @@ impl SummaryWriter<'_> {
         }
         self.document.prose(4, &text);
         if let Some(source) = &spot.source {
-            self.source(6, source);
-        }
-    }
-
-    fn source(&mut self, indent: usize, source: &SourceLine) {
-        let place = Styled::new(PLACE, self.lookup.place(source));
-        let code = Styled::new(FAINT, self.lookup.code(source).unwrap_or_default());
-        let room = self.document.width - indent;
-        if place.width() + 2 + code.width() <= room {
-            self.document.prose(indent, &place.and(PLAIN, "  ").then(&code));
-        } else {
-            self.document.prose(indent, &place);
-            self.document.prose(indent + 2, &code.cut(room - 2));
+            write_source(self.document, self.lookup, 6, source);
         }
     }
 }

@@ -83,7 +83,7 @@ impl Styled {
         self.and(FAINT, "…")
     }
 
-    /// Breaks it into at least one line, at spaces where that leaves no line half empty.
+    /// Breaks it into at least one line, at spaces where that leaves no line mostly empty.
     pub(crate) fn wrap(&self, width: usize) -> Vec<Styled> {
         let mut lines = Vec::new();
         let mut rest = &self.0[..];
@@ -93,7 +93,7 @@ impl Styled {
                 lines.push(Styled(rest.to_vec()));
                 return lines;
             }
-            let space = (most / 2..=most).rev().find(|&at| at > 0 && rest[at].0 == ' ');
+            let space = (most / 3..=most).rev().find(|&at| at > 0 && rest[at].0 == ' ');
             lines.push(Styled(rest[..space.unwrap_or(most)].to_vec()));
             rest = &rest[space.map_or(most, |at| at + 1)..];
         }

@@ -2,7 +2,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::select;
+use proptest::sample::{Select, select};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +33,7 @@ fn text() -> BoxedStrategy<String> {
         "e\u{301}",
         "</script>",
         long,
+        "a[(*b)].lock().await",
     ];
     vec(select(pieces), 0..8).prop_map(|pieces| pieces.concat()).boxed()
 }
@@ -46,6 +47,21 @@ fn thread() -> impl Strategy<Value = ThreadNumber> {
     number().prop_map(|id| ThreadNumber(id as u32))
 }
 
+fn task() -> impl Strategy<Value = TaskNumber> {
+    (0..3u32).prop_map(TaskNumber)
+}
+
+const FRAMES: u32 = 8;
+
+fn frames() -> impl Strategy<Value = Vec<StackFrame>> {
+    let frame = |(number, (source, caller)): (u32, (OptionalLine, u32))| StackFrame {
+        source: source.unwrap_or_default(),
+        caller: number.checked_sub(caller).map(FrameNumber),
+    };
+    vec((source(), 1..4u32), FRAMES as usize)
+        .prop_map(move |all| (0..).zip(all).map(frame).collect())
+}
+
 fn call_id() -> impl Strategy<Value = CallNumber> {
     number().prop_map(|id| CallNumber(id as u32))
 }
@@ -55,10 +71,20 @@ fn maybe<S: Strategy>(strategy: S) -> impl Strategy<Value = Option<S::Value>> {
 }
 
 fn source() -> BoxedStrategy<OptionalLine> {
+    let file = select(vec![
+        "src/lib.rs",
+        "/registry/src/index/queue-1.0.0/src/lib.rs",
+        "/registry/src/index/queue-1.0.0/src/mutex.rs",
+        "/registry/src/index/tokio-1.0.0/src/runtime/mod.rs",
+        "/rustc/0/library/core/src/panicking.rs",
+    ]);
+    let function = select(vec!["lock", "Guard::drop", "recv", "pop::{closure}", "load"]);
+    let or_any =
+        |it: Select<&'static str>| prop_oneof![3 => it.prop_map(String::from), 1 => text()];
     let line = |(file, line, column, function)| {
         Arc::new(SourceLine { file, line: line as u32, column, function })
     };
-    maybe((text(), number(), 0..3u32, text()).prop_map(line)).boxed()
+    maybe((or_any(file), number(), 0..12u32, or_any(function)).prop_map(line)).boxed()
 }
 
 fn action() -> BoxedStrategy<StepKind> {
@@ -106,11 +132,27 @@ fn access() -> BoxedStrategy<RecordedAccess> {
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let missed = (thread(), any::<u128>(), source());
     let missed = missed.prop_map(|(thread, value, source)| MissedStore { thread, value, source });
-    let build = |(access, preempted, missed): (RecordedAccess, _, _)| {
-        let RecordedAccess { spot: Spot { thread, call, source }, action, address, size } = access;
-        Step { thread, call, action, address, size, source, preempted, missed }
-    };
-    let step = (access(), any::<bool>(), proptest::option::weighted(0.1, missed)).prop_map(build);
+    let build =
+        |(access, preempted, missed, (task, frame, opens_window)): (RecordedAccess, _, _, _)| {
+            let RecordedAccess { spot: Spot { thread, call, source }, action, address, size } =
+                access;
+            Step {
+                thread,
+                call,
+                action,
+                address,
+                size,
+                source,
+                preempted,
+                missed,
+                task,
+                frame,
+                opens_window,
+            }
+        };
+    let context = (maybe(task()), maybe((0..FRAMES).prop_map(FrameNumber)), any::<bool>());
+    let step =
+        (access(), any::<bool>(), proptest::option::weighted(0.1, missed), context).prop_map(build);
     let looped = |(round, times): (Vec<Step>, usize)| {
         let alone =
             |step: &Step| Step { thread: round[0].thread, call: round[0].call, ..step.clone() };
@@ -184,8 +226,9 @@ pub(crate) fn record() -> impl Strategy<Value = Record> {
     let note = (select(vec![NoteKind::Note, NoteKind::Hint]), text(), text(), any::<bool>());
     let note =
         note.prop_map(|(kind, text, code, comes_first)| Note { kind, text, code, comes_first });
-    let task = (text(), maybe(thread()), source())
-        .prop_map(|(title, root_of, source)| RecordedTask { title, root_of, source });
+    let task = (text(), maybe(task()), maybe(thread()), source()).prop_map(
+        |(title, number, root_of, source)| RecordedTask { title, number, root_of, source },
+    );
     let replay = (maybe(number()), text(), text(), text(), text()).prop_map(
         |(seed, token, command, log, regression)| Reproduction {
             seed,
@@ -203,7 +246,8 @@ pub(crate) fn record() -> impl Strategy<Value = Record> {
             elapsed,
             engine,
         });
-    let excerpt = (text(), number(), text()).prop_map(|(file, line, text)| Excerpt {
+    let file = prop_oneof![Just("src/lib.rs".to_owned()), text()];
+    let excerpt = (file, number(), text()).prop_map(|(file, line, text)| Excerpt {
         file,
         first_line: line as u32,
         text,
@@ -211,21 +255,24 @@ pub(crate) fn record() -> impl Strategy<Value = Record> {
     let what =
         (text(), problem(), vec(threads, 0..3), vec(call(), 0..7), maybe(explanation), steps());
     let rest = (vec(note, 0..3), replay, counts, vec(excerpt, 0..3), text(), vec(task, 0..2));
-    (what, rest).prop_map(|(what, (notes, replay, counts, excerpts, root, waiting_tasks))| {
-        let (test, problem, threads, calls, explanation, steps) = what;
-        Record {
-            test,
-            problem,
-            waiting_tasks,
-            threads,
-            calls,
-            explanation,
-            steps,
-            notes,
-            replay,
-            counts,
-            excerpts,
-            root,
-        }
-    })
+    (what, rest, frames()).prop_map(
+        |(what, (notes, replay, counts, excerpts, root, waiting_tasks), frames)| {
+            let (test, problem, threads, calls, explanation, steps) = what;
+            Record {
+                test,
+                problem,
+                waiting_tasks,
+                threads,
+                calls,
+                explanation,
+                steps,
+                frames,
+                notes,
+                replay,
+                counts,
+                excerpts,
+                root,
+            }
+        },
+    )
 }

@@ -107,6 +107,7 @@ fn corruption_is_named() {
         ("test", false, &[("name", 1)]),
         ("thread", false, &[("id", 5)]),
         ("end", false, &[]),
+        ("frame", false, &[("caller", 1)]),
     ];
     let with = |events: &[u8]| [header(&types), events.to_vec()].concat();
     let at = header(&types).len();
@@ -120,6 +121,7 @@ fn corruption_is_named() {
         (with(&[2, 0, 0, 0, 0, 1]), format!("byte {at}: a number is out of range")),
         (with(&[0, 1, 0, 0, 0, 0xff]), format!("byte {at}: a text is not UTF-8")),
         (with(&[0, 0xff, 0xff, 0xff, 0xff]), format!("byte {at}: an event is longer than any log")),
+        (with(&[4, 1]), format!("byte {at}: a frame is not defined")),
         (with(&[3, 3]), format!("byte {}: there are bytes after the end", at + 1)),
     ] {
         let error = log::read(&bytes).unwrap_err();

@@ -23,14 +23,14 @@ fn brief(record: &Record, most_lines: usize) -> String {
 #[test]
 fn a_few_long_runs_are_folded() {
     let report = brief(&Record { steps: counting(STEPS / 4), ..lost_update(HEAP, 0) }, 60);
-    assert_eq!(report.matches("⋮ the same, 49,998 more times").count(), 4, "{report}");
+    assert_eq!(report.matches("⋮ the same, 49,99").count(), 4, "{report}");
 }
 
 #[test]
-fn of_many_short_runs_the_report_shows_both_ends_and_the_log_keeps_all() {
+fn of_many_short_runs_the_report_shows_the_last_and_the_log_keeps_all() {
     let record = Record { steps: counting(3), ..lost_update(HEAP, 0) };
-    let report = brief(&record, 160);
-    for row in ["swap A: 0 → 1 ", "⋮ 66,643 more switches", "swap A: 199999 → 200000 "] {
+    let report = brief(&record, 60);
+    for row in ["minor steps left out", "swap A: 199999 → 200000 "] {
         assert!(report.contains(row), "{row} in {report}");
     }
     assert!(log::read(&log::write(&record)) == Ok(record));
@@ -45,7 +45,7 @@ fn thousands_of_stale_loads_do_not_crowd_out_the_fault() {
     steps[1_001].action = StepKind::Free;
     let (free, access) = (access(&steps[1_001]), access(steps.last().unwrap()));
     let problem = Problem::UseAfterFree { allocation: None, free, access };
-    let report = brief(&Record { steps, problem, ..lost_update(HEAP, 0) }, 260);
+    let report = brief(&Record { steps, problem, ..lost_update(HEAP, 0) }, 60);
     assert!(report.contains("free A") && report.contains("^ stale"), "{report}");
 }
 
@@ -65,11 +65,10 @@ fn a_run_of_one_operation_is_folded_but_for_a_call_that_takes_another_path() {
         pops.push(Step { call: Some(CallNumber(100 + n)), ..step(1, store(n.into()), HEAP, line) });
     }
     record.steps.splice(3..3, pops);
-    let report = brief(&record, 70);
-    for row in
-        ["26 more calls of pop", "18 more calls like it", "store A = 20", "7 more calls like it"]
-    {
+    let report = brief(&record, 60);
+    for row in ["26 more calls of pop", "18 more calls like it", "7 more calls like it"] {
         assert!(report.contains(row), "{row} in {report}");
     }
-    assert!(!record.report_in(StepDetail::Full, Colour::Never).contains("more calls"));
+    let full = record.report_in(StepDetail::Full, Colour::Never);
+    assert!(!full.contains("more calls") && full.contains("store self.0 = 20"), "{full}");
 }

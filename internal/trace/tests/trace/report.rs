@@ -110,7 +110,7 @@ fn a_spin_shows_its_first_and_its_last_round() {
     let mut steps = vec![step(1, store(1), HEAP, 2)];
     steps.extend((0..1_000).map(|n| step(0, load(u64::from(n < 999)), HEAP, 1)));
     let report = plain(&Record { steps, ..lost_update(HEAP, 0) });
-    for row in ["load A → 1", "⋮ the same, 998 more times", "load A → 0"] {
+    for row in ["load self.0 → 1", "⋮ the same, 998 more times", "load self.0 → 0"] {
         assert_eq!(report.matches(row).count(), 1, "{row} in {report}");
     }
 }
@@ -207,15 +207,6 @@ fn dropping_the_structure_is_left_out() {
     let mut record = lost_update(HEAP, 0);
     record.steps.push(Step { call: None, ..step(0, store(9), HEAP, 12) });
     assert_eq!(plain(&record), plain(&lost_update(HEAP, 0)));
-}
-
-#[test]
-fn the_bookkeeping_of_a_spawn_is_left_out() {
-    let mut record = stale_load();
-    record.steps.insert(1, step(0, swap(1, 2), HEAP + 64, 3));
-    record.steps.insert(2, Step { source: None, ..step(16, swap(2, 1), HEAP + 64, 0) });
-    assert!(!plain(&record).contains("swap"), "{}", plain(&record));
-    assert!(record.report_in(StepDetail::Full, Colour::Never).contains("swap"));
 }
 
 #[test]

@@ -12,6 +12,7 @@ use crate::linux::stacks;
 use crate::{Afterlife, ThreadHooks, ThreadRequest};
 use libc::{c_char, c_int, c_void, pthread_attr_t, pthread_t, stack_t};
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -135,7 +136,7 @@ pub unsafe extern "C" fn pthread_create<H: ThreadHooks>(
     let mut start = |child: Option<H::Child>| {
         let body = if is_reusable && child.is_some() { serve::<H> } else { run_once::<H> };
         let new = Box::into_raw(Box::new(NewThread::<H> { child, request, lead }));
-        error = create(body, new.cast());
+        error = under_other_name(|| create(body, new.cast()));
         if error != 0 {
             // SAFETY: no thread was started, so the box is still ours.
             drop(unsafe { Box::from_raw(new) });
@@ -163,10 +164,18 @@ unsafe fn run(request: ThreadRequest) -> *mut c_void {
     }
 }
 
-/// With the name that it inherits, a new thread would pass for a runtime's own.
-fn drop_name() {
-    // SAFETY: the name ends with a zero.
-    unsafe { libc::prctl(libc::PR_SET_NAME, c"spawned".as_ptr()) };
+/// A new thread inherits the name of the one that starts it. Under ours it would pass for a runtime's own,
+/// and it may be long before it gets a processor and can change that.
+fn under_other_name<T>(start: impl FnOnce() -> T) -> T {
+    let mut own = [0 as c_char; 16];
+    // SAFETY: a name has at most 16 bytes, and both of these end with a zero.
+    unsafe {
+        libc::prctl(libc::PR_GET_NAME, own.as_mut_ptr());
+        libc::prctl(libc::PR_SET_NAME, c"spawned".as_ptr());
+        let started = start();
+        libc::prctl(libc::PR_SET_NAME, own.as_ptr());
+        started
+    }
 }
 
 /// Gives the thread a stack on which it can report that its own has overflowed.
@@ -190,7 +199,6 @@ unsafe extern "C-unwind" fn serve<H: ThreadHooks>(new: *mut c_void) -> *mut c_vo
     let new = unsafe { Box::from_raw(new.cast::<NewThread<H>>()) };
     let (child, mut request) = (new.child.as_ref().expect("it is managed"), new.request);
     let waits_for_std = STD_THREADS.get().is_some_and(|it| it.ask_for_signal_stack);
-    drop_name();
     // SAFETY: `child` outlives each thread, and each request is run once. Between two, no frame uses a
     // thread-local.
     unsafe {
@@ -250,18 +258,19 @@ pub unsafe extern "C" fn pthread_setname_np<H: ThreadHooks>(
 ) -> c_int {
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        if thread == libc::pthread_self() && H::is_carried() {
-            0
-        } else {
-            real::pthread_setname_np(thread, name)
+        if thread == libc::pthread_self() {
+            H::note_name(CStr::from_ptr(name));
+            if H::is_carried() {
+                return 0;
+            }
         }
+        real::pthread_setname_np(thread, name)
     }
 }
 
 unsafe extern "C-unwind" fn run_once<H: ThreadHooks>(new: *mut c_void) -> *mut c_void {
     // SAFETY: `pthread_create` passed this box to this thread alone, and only `finish` frees it.
     let NewThread::<H> { child, request, lead } = unsafe { &*new.cast() };
-    drop_name();
     LEAD.set(*lead);
     // SAFETY: the key holds the box until `finish`. The last call is the one that the user asked for.
     unsafe {

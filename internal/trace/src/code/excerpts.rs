@@ -1,15 +1,18 @@
-//! Finds the text of source lines, and shortens their paths.
+//! Finds the text of source lines, and the full names of their functions.
 
+use super::enclosing::SourceFile;
 use crate::{Excerpt, Record, SourceLine};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 /// Lines kept on each side of one that is mentioned.
 const CONTEXT: usize = 6;
 const LARGEST_FILE: u64 = 16 << 20;
 
 impl Record {
-    /// Reads the source text around every line that is mentioned, and sets `root`.
+    /// Reads the source text around every line that is mentioned, gives the function of each frame its type,
+    /// and sets `root`.
     ///
     /// Call it once, when all else is filled in. Files that cannot be read are left out.
     pub fn embed_sources(&mut self) {
@@ -19,11 +22,33 @@ impl Record {
         let root = root.unwrap_or(&current);
         let panic_line = self.problem.panic_line();
         let mut files = BTreeMap::<&str, BTreeSet<u32>>::new();
-        for line in self.mentioned_lines().chain(&panic_line) {
+        // Far fewer lines than frames or steps are distinct.
+        let mentioned = self.mentioned_lines().chain(&panic_line);
+        for line in
+            HashMap::<_, _>::from_iter(mentioned.map(|it| (&raw const *it, it))).into_values()
+        {
             files.entry(&line.file).or_default().insert(line.line);
         }
-        let excerpts = files.iter().flat_map(|(file, lines)| excerpts(root, file, lines)).collect();
-        self.excerpts = excerpts;
+        let texts = Vec::from_iter(files.keys().map(|file| read(&root.join(file))));
+        let texts = texts.iter().map(|text| SourceFile::new(text));
+        let mut texts =
+            HashMap::<_, _>::from_iter(files.keys().map(|&file| file.to_owned()).zip(texts));
+        let excerpts =
+            files.iter().flat_map(|(&file, lines)| excerpts(file, &texts[file].lines, lines));
+        self.excerpts = excerpts.collect();
+        let mut renamed = HashMap::new();
+        for frame in &mut self.frames {
+            let old = Arc::clone(&frame.source);
+            let (_, new) = renamed.entry(Arc::as_ptr(&old)).or_insert_with(|| {
+                let index = (old.line as usize).saturating_sub(1);
+                let function =
+                    texts.get_mut(&old.file).and_then(|it| it.qualified_name(index, &old.function));
+                let new =
+                    function.map(|function| SourceLine { function, ..SourceLine::clone(&old) });
+                (Arc::clone(&old), new.map_or(old, Arc::new))
+            });
+            frame.source = Arc::clone(new);
+        }
         self.root = root.to_string_lossy().into_owned();
     }
 
@@ -33,16 +58,19 @@ impl Record {
         let steps = self.steps.iter().map(|step| &step.source);
         let missed = self.steps.iter().filter_map(|step| Some(&step.missed.as_ref()?.source));
         let tasks = self.waiting_tasks.iter().map(|task| &task.source);
-        spots.chain(tasks).chain(steps).chain(missed).filter_map(Option::as_deref)
+        let lines = spots.chain(tasks).chain(steps).chain(missed).filter_map(Option::as_deref);
+        lines.chain(self.frames.iter().map(|frame| &*frame.source))
     }
 }
 
-fn excerpts(root: &Path, file: &str, mentioned: &BTreeSet<u32>) -> Vec<Excerpt> {
-    let path = root.join(file);
+/// Empty if the file cannot be read.
+fn read(path: &Path) -> String {
     let readable = path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE);
-    let Some(Ok(bytes)) = readable.then(|| std::fs::read(path)) else { return Vec::new() };
-    let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    let bytes = readable.then(|| std::fs::read(path).ok()).flatten();
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+}
+
+fn excerpts(file: &str, lines: &[&str], mentioned: &BTreeSet<u32>) -> Vec<Excerpt> {
     let mut ranges: Vec<std::ops::Range<usize>> = Vec::new();
     for line in mentioned.iter().map(|&line| line as usize) {
         if !(1..=lines.len()).contains(&line) {
@@ -60,20 +88,4 @@ fn excerpts(root: &Path, file: &str, mentioned: &BTreeSet<u32>) -> Vec<Excerpt> 
         text: lines[range].join("\n"),
     };
     ranges.into_iter().map(excerpt).collect()
-}
-
-/// `src/lib.rs` for the user's code, and `crate-1.2.3/src/lib.rs` for a dependency's.
-pub(crate) fn short_path<'a>(path: &'a str, root: &str) -> &'a str {
-    const SEPARATORS: [char; 2] = ['/', '\\'];
-    // Each marker is followed by this many folders that say nothing to a reader.
-    let markers = [("/registry/src/", 1), ("/git/checkouts/", 0), ("/rustc/", 1)];
-    let uniform = if path.contains('\\') { &path.replace('\\', "/") } else { path };
-    for (marker, folders) in markers {
-        let Some(at) = uniform.find(marker) else { continue };
-        if let Some(rest) = path[at + marker.len()..].splitn(folders + 1, SEPARATORS).nth(folders) {
-            return rest;
-        }
-    }
-    let inside = path.strip_prefix(root).and_then(|rest| rest.strip_prefix(SEPARATORS));
-    inside.filter(|_| !root.is_empty()).unwrap_or(path)
 }
