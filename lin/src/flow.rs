@@ -1,4 +1,6 @@
 //! Operations that give ids and guards to later calls.
+//!
+//! As in `test.rs`, the comments on bounds are for the compiler to quote.
 
 use crate::Test;
 use std::marker::PhantomData;
@@ -78,7 +80,12 @@ impl<S, C: Access, V: PartialEq + Send + Sync + 'static> Giving<S, C, V> {
     pub fn op(
         self,
         name: &str,
-        run: impl for<'a> Fn(C::View<'a>) -> Option<V> + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> Option<V> // An id cannot borrow from the structure, or be async.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.gave(run(view)));
         self.0.add(Operation::new(name, Arguments::none(), body))
@@ -89,7 +96,13 @@ impl<S, C: Access, V: PartialEq + Send + Sync + 'static> Giving<S, C, V> {
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> Option<V> + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> Option<V> // An id cannot borrow from the structure, or be async.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, G::Value>(move |view, value, call| call.gave(run(view, value)));
         self.0.add(Operation::new(name, Arguments::of(arguments), body))

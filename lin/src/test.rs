@@ -1,4 +1,7 @@
 //! The builder, and its plain operations.
+//!
+//! The compiler quotes the line of a bound that is not met, so the comments on bounds are advice
+//! to the user. `stm/tests/mistakes` has the messages.
 
 use std::marker::PhantomData;
 use threadcheck_harness::access::*;
@@ -13,13 +16,19 @@ use threadcheck_harness::{Count, Generated, Guards, Ids, Returned};
 #[must_use = "a test does nothing until `check`, `run` or `expect_failure`"]
 pub struct Test<S, C = Shared<S>> {
     pub(crate) definition: Definition,
+    reminder: Reminder,
     types: PhantomData<fn(S, C)>,
 }
 
-impl<S: Send + Sync + 'static> Test<S> {
+impl<S> Test<S>
+where
+    S: Sync, // Threads share it: put it in a `Mutex`, or give each an end with `Test::pair`.
+    S: Send + 'static,
+{
     /// A test of the structure that `make` makes, afresh for each execution.
+    #[track_caller]
     pub fn new(make: impl Fn() -> S + Send + Sync + 'static) -> Self {
-        Self { definition: Definition::shared(make, Reference::Itself), types: PhantomData }
+        Self::begin(Definition::shared(make, Reference::Itself))
     }
 }
 
@@ -39,8 +48,9 @@ impl<A: Send + 'static, B: Send + 'static> Test<Pair<A, B>, NoEnd> {
     /// #   .scenarios(20)
     ///     .check();
     /// ```
+    #[track_caller]
     pub fn pair(make: impl Fn() -> (A, B) + Send + Sync + 'static) -> Self {
-        Self { definition: Definition::pair(make, Reference::Itself), types: PhantomData }
+        Self::begin(Definition::pair(make, Reference::Itself))
     }
 }
 
@@ -50,7 +60,12 @@ impl<S, C: Access> Test<S, C> {
     pub fn op<R: Returned>(
         self,
         name: &str,
-        run: impl for<'a> Fn(C::View<'a>) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.returned(run(view)));
         self.add(Operation::new(name, Arguments::none(), body).returning::<R>())
@@ -62,7 +77,13 @@ impl<S, C: Access> Test<S, C> {
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, G::Value>(move |view, value, call| call.returned(run(view, value)));
         self.add(Operation::new(name, Arguments::of(arguments), body).returning::<R>())
@@ -73,7 +94,12 @@ impl<S, C: Access> Test<S, C> {
     pub fn op_async<R: Returned>(
         self,
         name: &str,
-        run: impl for<'a> AsyncFn(C::View<'a>) -> R + Send + Sync + 'static,
+        run: impl for<'a> AsyncFn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.awaited(run(view)));
         self.add(Operation::new(name, Arguments::none(), body).returning::<R>().asynchronous())
@@ -84,7 +110,13 @@ impl<S, C: Access> Test<S, C> {
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> AsyncFn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> AsyncFn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
     ) -> Test<S, C::After> {
         let body = body::<C, G::Value>(move |view, value, call| call.awaited(run(view, value)));
         self.add(

@@ -1,4 +1,6 @@
 //! Operations that give ids and guards to later calls.
+//!
+//! As in `test.rs`, the comments on bounds are for the compiler to quote.
 
 use crate::Test;
 use crate::test::effect;
@@ -72,7 +74,12 @@ where
     pub fn op(
         self,
         name: &str,
-        run: impl for<'a> Fn(C::View<'a>) -> Option<V> + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> Option<V> // An id cannot borrow from the structure, or be async.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>) -> Option<N> + 'static,
     ) -> Test<S, M, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.gave(run(view)));
@@ -84,7 +91,13 @@ where
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> Option<V> + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> Option<V> // An id cannot borrow from the structure, or be async.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>, G::Value) -> Option<N> + 'static,
     ) -> Test<S, M, C::After> {
         let body = body::<C, G::Value>(move |view, value, call| call.gave(run(view, value)));

@@ -1,4 +1,7 @@
 //! The builder, and its plain operations.
+//!
+//! The compiler quotes the line of a bound that is not met, so the comments on bounds are advice
+//! to the user. `stm/tests/mistakes` has the messages.
 
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -14,6 +17,7 @@ use threadcheck_harness::{Count, Generated, Guards, Ids, Returned};
 #[must_use = "a test does nothing until `check`, `run` or `expect_failure`"]
 pub struct Test<S, M, C = Shared<S>> {
     pub(crate) definition: Definition,
+    reminder: Reminder,
     types: PhantomData<fn(S, M, C)>,
 }
 
@@ -23,14 +27,19 @@ fn specification<M: Clone + PartialEq + Debug + 'static>(
     Reference::Model(Box::new(move || Box::new(model())))
 }
 
-impl<S: Send + Sync + 'static, M: Clone + PartialEq + Debug + 'static> Test<S, M> {
+impl<S, M: Clone + PartialEq + Debug + 'static> Test<S, M>
+where
+    S: Sync, // Threads share it: put it in a `Mutex`, or give each an end with `Test::pair`.
+    S: Send + 'static,
+{
     /// A test of the structure that `make` makes, afresh for each execution, against the model
     /// that `model` makes.
+    #[track_caller]
     pub fn new(
         make: impl Fn() -> S + Send + Sync + 'static,
         model: impl Fn() -> M + 'static,
     ) -> Self {
-        Self { definition: Definition::shared(make, specification(model)), types: PhantomData }
+        Self::begin(Definition::shared(make, specification(model)))
     }
 }
 
@@ -39,11 +48,12 @@ impl<A: Send + 'static, B: Send + 'static, M: Clone + PartialEq + Debug + 'stati
 {
     /// A test of two connected ends, such as a sender and a receiver. Each belongs to a thread, so
     /// neither need be `Sync`. See [`Channel`](crate::models::Channel) for an example.
+    #[track_caller]
     pub fn pair(
         make: impl Fn() -> (A, B) + Send + Sync + 'static,
         model: impl Fn() -> M + 'static,
     ) -> Self {
-        Self { definition: Definition::pair(make, specification(model)), types: PhantomData }
+        Self::begin(Definition::pair(make, specification(model)))
     }
 }
 
@@ -55,7 +65,12 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
     pub fn op<R: Returned>(
         self,
         name: &str,
-        run: impl for<'a> Fn(C::View<'a>) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>) -> R + 'static,
     ) -> Test<S, M, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.returned(run(view)));
@@ -68,7 +83,13 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>, G::Value) -> R + 'static,
     ) -> Test<S, M, C::After> {
         self.compare(Operation::new(name, Arguments::of(arguments), Self::body(run)), model)
@@ -84,7 +105,13 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self,
         name: &str,
         arguments: impl Fn(&M) -> G + 'static,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>, G::Value) -> R + 'static,
     ) -> Test<S, M, C::After> {
         self.compare(Operation::new(name, Arguments::from_model(arguments), Self::body(run)), model)
@@ -111,7 +138,13 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self,
         name: &str,
         arguments: impl Fn(&M) -> G + 'static,
-        run: impl for<'a> Fn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> Fn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         next_state: impl for<'a> Fn(C::ModelView<'a, M>, G::Value) + 'static,
         postcondition: impl Fn(&M, &G::Value, &R) -> bool + 'static,
     ) -> Test<S, M, C::After> {
@@ -128,7 +161,12 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
     pub fn op_async<R: Returned>(
         self,
         name: &str,
-        run: impl for<'a> AsyncFn(C::View<'a>) -> R + Send + Sync + 'static,
+        run: impl for<'a> AsyncFn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>) -> R + 'static,
     ) -> Test<S, M, C::After> {
         let body = body::<C, ()>(move |view, (), call| call.awaited(run(view)));
@@ -141,7 +179,13 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self,
         name: &str,
         arguments: G,
-        run: impl for<'a> AsyncFn(C::View<'a>, G::Value) -> R + Send + Sync + 'static,
+        run: impl for<'a> AsyncFn(
+            C::View<'a>, // `&S` is shared: for `&mut self`, use a `Mutex`, `pair` or `handles`.
+            G::Value,
+        ) -> R // A result cannot borrow from the structure: return a clone.
+        + Send
+        + Sync
+        + 'static,
         model: impl for<'a> Fn(C::ModelView<'a, M>, G::Value) -> R + 'static,
     ) -> Test<S, M, C::After> {
         let body = body::<C, G::Value>(move |view, value, call| call.awaited(run(view, value)));

@@ -1,8 +1,8 @@
 //! The parts of the builder that Lin and STM have in common.
 
 /// Implements them for `Test<S, C>`, or with the argument `M` for `Test<S, M, C>`. The type needs
-/// the fields `definition` and `types`, and the module must import `PhantomData`, and all of
-/// [`internal`](crate::internal).
+/// the fields `definition`, `reminder` and `types`, and the module must import `PhantomData`, and
+/// all of [`internal`](crate::internal).
 #[doc(hidden)]
 #[macro_export]
 macro_rules! shared_builder {
@@ -25,16 +25,22 @@ macro_rules! shared_builder {
                 self
             }
 
+            #[track_caller]
+            fn begin(definition: Definition) -> Self {
+                Self { definition, reminder: Reminder::at_caller(), types: PhantomData }
+            }
+
             fn settings(&mut self) -> &mut Settings {
                 &mut self.definition.search_settings
             }
 
             fn into_setup(self) -> Setup {
+                self.reminder.dismiss();
                 into_setup(self.definition)
             }
 
             fn with_access<D>(self) -> Test<S, $($model,)? D> {
-                Test { definition: self.definition, types: PhantomData }
+                Test { definition: self.definition, reminder: self.reminder, types: PhantomData }
             }
         }
 

@@ -16,6 +16,7 @@ mod execution;
 mod generate;
 mod judge;
 mod record;
+mod reminder;
 mod scenario;
 mod shrink;
 mod stored;
@@ -50,6 +51,7 @@ pub mod internal {
         Pattern, Reference, model_step,
     };
     pub use crate::erased::{Arguments, cast, cast_mut};
+    pub use crate::reminder::Reminder;
     pub use crate::workload::into_setup;
     pub use threadcheck_runtime::Wait;
     pub use threadcheck_search::{Settings, Setup, search_settings};

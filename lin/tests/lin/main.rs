@@ -19,6 +19,7 @@ mod large_scenarios;
 mod long_runs;
 mod lost_wake_ups;
 mod mistakes;
+mod never_run;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod programs;
 mod replaying;

@@ -5,9 +5,20 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-/// What a result must be: `Debug + PartialEq + Send + 'static`.
+/// What the result of an operation must be: `Debug + PartialEq + Send + 'static`.
+///
+/// Results are compared, printed in reports, and kept after the structure has been dropped.
+#[diagnostic::on_unimplemented(
+    message = "an operation cannot return `{Self}`",
+    label = "its result must be `Debug + PartialEq + Send`, to be printed and compared",
+    note = "for a type of your own, add `#[derive(Debug, PartialEq)]`",
+    note = "for another crate's type, return plain data instead, as with `.ok()` or `.is_some()`",
+    note = "for a guard, copy the value out of it, as with `.map(|guard| *guard)`",
+    note = "for a future, use `op_async` or `op_async_with`, with `async |it| it.method().await`"
+)]
 pub trait Returned: Debug + PartialEq + Send + 'static {}
 
+#[diagnostic::do_not_recommend]
 impl<R: Debug + PartialEq + Send + 'static> Returned for R {}
 
 /// A `Vec` of results, with their type erased.
