@@ -11,23 +11,29 @@ use threadcheck_harness::{Generated, Guards, Held, Ids};
 
 /// # Values that flow
 impl<S, C: Access> Test<S, C> {
-    /// The next operation gives an id, for [`using`](Self::using) and [`taking`](Self::taking).
+    /// Says that the next operation gives an id. An id is a value that the structure chooses and
+    /// that later calls pass back to it, such as the key of a slab. Those calls are declared with
+    /// [`using`](Self::using) or [`taking`](Self::taking).
+    ///
+    /// It does not matter which id the structure chooses: two ids need only be equal exactly when
+    /// those of the specification are.
     ///
     /// ```
     /// use std::sync::Mutex;
     /// use threadcheck_lin::{Ids, Test};
     ///
+    /// fn insert(slots: &mut Vec<Option<u8>>, value: u8) -> Option<usize> {
+    ///     slots.push(Some(value));
+    ///     Some(slots.len() - 1)
+    /// }
+    ///
     /// let keys = Ids::new("k");
-    /// Test::new(Mutex::<Vec<u8>>::default)
+    /// Test::new(Mutex::<Vec<Option<u8>>>::default)
     ///     .giving(&keys)
-    ///     .op_with("insert", 0..3u8, |arena, value| {
-    ///         let mut arena = arena.lock().unwrap();
-    ///         arena.push(value);
-    ///         Some(arena.len() - 1)
-    ///     })
+    ///     .op_with("insert", 0..4u8, |arena, v| insert(&mut arena.lock().unwrap(), v))
     ///     .using(&keys)
     ///     .op("get", |(arena, key)| arena.lock().unwrap()[key])
-    /// #   .scenarios(20)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
     ///     .check();
     /// ```
     #[track_caller]
@@ -36,21 +42,24 @@ impl<S, C: Access> Test<S, C> {
         Giving(self, PhantomData)
     }
 
-    /// The next operation gets a guard, which its thread holds until a later call releases it, or
-    /// the scenario ends. While it holds one, a thread makes no blocking call that is not async.
+    /// Says that the next operation gets a guard. A guard is a value that a thread keeps across
+    /// calls, such as a lock guard or a permit. The thread holds it until
+    /// [`op_release`](Self::op_release) drops it, or until the scenario ends.
+    ///
+    /// While a thread holds a guard, it makes no blocking call that is not async.
     ///
     /// ```
-    /// use std::sync::Mutex;
+    /// use std::{mem::replace, sync::Mutex};
     /// use threadcheck_lin::{Guards, Test, hold_mut};
     ///
     /// let guards = Guards::new("g");
-    /// Test::new(|| Mutex::new(0))
+    /// Test::new(|| Mutex::new(0u8))
     ///     .holding(&guards)
     ///     .op("try_lock", |mutex| hold_mut(mutex.try_lock().ok()?))
     ///     .changing(&guards)
-    ///     .op("take", |(_, value)| std::mem::replace(value, 1))
+    ///     .op("mark", |(_, value)| replace(value, 1))
     ///     .op_release(&guards)
-    /// #   .scenarios(20)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
     ///     .check();
     /// ```
     #[track_caller]
@@ -62,7 +71,22 @@ impl<S, C: Access> Test<S, C> {
         Holding(self, PhantomData)
     }
 
-    /// Declares `drop(g1)`, which drops a guard that its thread holds.
+    /// Declares an operation that drops a guard which its thread holds: see
+    /// [`holding`](Self::holding). Reports show a call of it as `drop(g1)`.
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck_lin::{Guards, Test, hold};
+    ///
+    /// let guards = Guards::new("g");
+    /// Test::new(Mutex::<()>::default)
+    ///     .holding(&guards)
+    ///     .op("lock", |mutex| hold(mutex.lock().unwrap()))
+    ///     .blocking()
+    ///     .op_release(&guards)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     #[track_caller]
     pub fn op_release<T: 'static>(mut self, guards: &Guards<T>) -> Test<S, C::After> {
         self.definition.using(guards.into());
@@ -76,7 +100,21 @@ impl<S, C: Access> Test<S, C> {
 pub struct Giving<S, C, V>(Test<S, C>, PhantomData<fn(V)>);
 
 impl<S, C: Access, V: PartialEq + Send + Sync + 'static> Giving<S, C, V> {
-    /// Like [`Test::op`].
+    /// Declares the operation that gives the id, as [`Test::op`] does. It returns the id, or `None`
+    /// if it has none to give.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    /// use threadcheck_lin::{Ids, Test};
+    ///
+    /// // No two calls may give the same number.
+    /// let tickets = Ids::new("t");
+    /// Test::new(AtomicU32::default)
+    ///     .giving(&tickets)
+    ///     .op("take", |next| Some(next.fetch_add(1, SeqCst)))
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op(
         self,
         name: &str,
@@ -91,7 +129,27 @@ impl<S, C: Access, V: PartialEq + Send + Sync + 'static> Giving<S, C, V> {
         self.0.add(Operation::new(name, Arguments::none(), body))
     }
 
-    /// Like [`Test::op_with`].
+    /// Declares the operation that gives the id, with an argument as in [`Test::op_with`]. It
+    /// returns the id, or `None` if it has none to give.
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck_lin::{Ids, Test};
+    ///
+    /// fn insert(slots: &mut Vec<Option<u8>>, value: u8) -> Option<usize> {
+    ///     slots.push(Some(value));
+    ///     Some(slots.len() - 1)
+    /// }
+    ///
+    /// let keys = Ids::new("k");
+    /// Test::new(Mutex::<Vec<Option<u8>>>::default)
+    ///     .giving(&keys)
+    ///     .op_with("insert", 0..4u8, |arena, v| insert(&mut arena.lock().unwrap(), v))
+    ///     .using(&keys)
+    ///     .op("get", |(arena, key)| arena.lock().unwrap()[key])
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_with<G: Strategy<Value: Generated> + 'static>(
         self,
         name: &str,
@@ -114,7 +172,21 @@ impl<S, C: Access, V: PartialEq + Send + Sync + 'static> Giving<S, C, V> {
 pub struct Holding<S, C, T>(Test<S, C>, PhantomData<fn(T)>);
 
 impl<S: 'static, C: Access, T: 'static> Holding<S, C, T> {
-    /// Like [`Test::op`].
+    /// Declares the operation that gets the guard, as [`Test::op`] does. It returns the guard
+    /// wrapped in [`hold`](crate::hold), or `None` if it got none.
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck_lin::{Guards, Test, hold};
+    ///
+    /// let guards = Guards::new("g");
+    /// Test::new(Mutex::<()>::default)
+    ///     .holding(&guards)
+    ///     .op("try_lock", |mutex| hold(mutex.try_lock().ok()?))
+    ///     .op_release(&guards)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op(
         self,
         name: &str,
@@ -124,7 +196,19 @@ impl<S: 'static, C: Access, T: 'static> Holding<S, C, T> {
         self.0.add(Operation::new(name, Arguments::none(), body))
     }
 
-    /// Like [`Test::op_with`].
+    /// Works like [`op`](Self::op), with an argument as in [`Test::op_with`].
+    ///
+    /// ```
+    /// use threadcheck_lin::{Guards, Test, hold};
+    /// use tokio::sync::Semaphore;
+    ///
+    /// let permits = Guards::new("p");
+    /// Test::new(|| Semaphore::new(3))
+    ///     .holding(&permits)
+    ///     .op_with("try", 1..3u32, |it, n| hold(it.try_acquire_many(n).ok()?))
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_with<G: Strategy<Value: Generated> + 'static>(
         self,
         name: &str,
@@ -135,7 +219,20 @@ impl<S: 'static, C: Access, T: 'static> Holding<S, C, T> {
         self.0.add(Operation::new(name, Arguments::of(arguments), body))
     }
 
-    /// Like [`Test::op_async`].
+    /// Works like [`op`](Self::op), for an async operation as in [`Test::op_async`].
+    ///
+    /// ```
+    /// use threadcheck_lin::{Guards, Test, hold};
+    /// use tokio::sync::Mutex;
+    ///
+    /// let guards = Guards::new("g");
+    /// Test::new(Mutex::<()>::default)
+    ///     .holding(&guards)
+    ///     .op_async("lock", async |mutex| hold(mutex.lock().await))
+    ///     .op_release(&guards)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_async(
         self,
         name: &str,
@@ -145,7 +242,20 @@ impl<S: 'static, C: Access, T: 'static> Holding<S, C, T> {
         self.0.add(Operation::new(name, Arguments::none(), body).asynchronous())
     }
 
-    /// Like [`Test::op_async_with`].
+    /// Works like [`op`](Self::op), for an async operation with an argument as in
+    /// [`Test::op_async_with`].
+    ///
+    /// ```
+    /// use threadcheck_lin::{Guards, Test, hold};
+    /// use tokio::sync::Mutex;
+    ///
+    /// let guards = Guards::new("g");
+    /// Test::new(<[Mutex<()>; 2]>::default)
+    ///     .holding(&guards)
+    ///     .op_async_with("lock", 0..2usize, async |rows, row| hold(rows[row].lock().await))
+    /// #   .seed(1).scenarios(10).engine(threadcheck_lin::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_async_with<G: Strategy<Value: Generated> + 'static>(
         self,
         name: &str,

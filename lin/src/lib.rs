@@ -31,8 +31,13 @@
 //! compares with a model, can.
 #![forbid(unsafe_code)]
 
-mod flow;
+// It comes first so that `new` and `op` are at the top of the builder's page.
 mod test;
+
+mod flow;
+mod modifiers;
+mod settings;
+mod sharing;
 
 pub use flow::{Giving, Holding};
 pub use test::Test;

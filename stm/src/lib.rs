@@ -22,10 +22,15 @@
 //! model nondeterministic. With `.threads(1)` this is an ordinary state-machine test.
 #![forbid(unsafe_code)]
 
+// It comes first so that `new` and `op` are at the top of the builder's page.
+mod test;
+
 mod conditions;
 mod flow;
 pub mod models;
-mod test;
+mod modifiers;
+mod settings;
+mod sharing;
 
 pub use flow::{Giving, Holding};
 pub use test::Test;

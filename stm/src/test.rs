@@ -8,17 +8,39 @@ use std::marker::PhantomData;
 use threadcheck_harness::access::*;
 use threadcheck_harness::internal::*;
 use threadcheck_harness::proptest::strategy::Strategy;
-use threadcheck_harness::{Count, Generated, Guards, Ids, Returned};
+use threadcheck_harness::{Generated, Returned};
 
 /// A test of the structure `S` against the sequential model `M`.
 ///
-/// `C` says what the closures of the next operation get. They get `&S` and `&mut M` unless the
-/// test has handles or values that flow, and it is always inferred.
+/// Start with [`new`](Self::new) or [`pair`](Self::pair), declare operations with [`op`](Self::op)
+/// and its relatives, change any settings, and end with [`check`](Self::check). A test that is
+/// dropped before it has run prints a warning.
+///
+/// The methods on this page use these words:
+///
+/// - The *structure* is the value under test, such as a queue. The *model* is a plain value that
+///   behaves as the structure should, such as a `VecDeque`.
+/// - An *operation* is something that a thread can do to the structure, such as `push`. A *call* is
+///   one use of an operation, such as `push(3)`. Two calls *overlap* if each begins before the
+///   other returns.
+/// - A *scenario* says which calls each thread makes.
+/// - A *point* is a place in the code at which threadcheck can switch threads. A *schedule* says
+///   which thread runs after each point.
+/// - An *execution* is one run of a scenario on a new structure, under one schedule.
+/// - The *specification* says which results are right. Here it is the model, which gets one call at
+///   a time.
+/// - The *search* generates scenarios and executes each of them many times, until one fails or
+///   until its count or its time runs out. It then *shrinks* the failure: it looks for a smaller
+///   scenario and a simpler schedule that fail too.
+///
+/// The parameter `C` says what the closures of the next operation get. They get `&S` and `&mut M`
+/// unless a method such as [`handles`](Self::handles) or [`using`](Self::using) has changed that.
+/// You need not write `C`, since it is always inferred.
 #[must_use = "a test does nothing until `check`, `run` or `expect_failure`"]
 pub struct Test<S, M, C = Shared<S>> {
     pub(crate) definition: Definition,
-    reminder: Reminder,
-    types: PhantomData<fn(S, M, C)>,
+    pub(crate) reminder: Reminder,
+    pub(crate) types: PhantomData<fn(S, M, C)>,
 }
 
 fn specification<M: Clone + PartialEq + Debug + 'static>(
@@ -32,8 +54,22 @@ where
     S: Sync, // Threads share it: put it in a `Mutex`, or give each an end with `Test::pair`.
     S: Send + 'static,
 {
-    /// A test of the structure that `make` makes, afresh for each execution, against the model
-    /// that `model` makes.
+    /// Starts a test of a structure that all threads share. `make` makes a new structure for each
+    /// execution, and `model` makes the model in the same initial state.
+    ///
+    /// The structure must be `Sync`. If each thread should own a part of it instead, use
+    /// [`pair`](Self::pair).
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck_stm::Test;
+    ///
+    /// Test::new(Mutex::<Vec<u8>>::default, Vec::<u8>::new)
+    ///     .op_with("push", 0..4u8, |stack, v| stack.lock().unwrap().push(v), Vec::push)
+    ///     .op("pop", |stack| stack.lock().unwrap().pop(), Vec::pop)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     #[track_caller]
     pub fn new(
         make: impl Fn() -> S + Send + Sync + 'static,
@@ -46,8 +82,29 @@ where
 impl<A: Send + 'static, B: Send + 'static, M: Clone + PartialEq + Debug + 'static>
     Test<Pair<A, B>, M, NoEnd>
 {
-    /// A test of two connected ends, such as a sender and a receiver. Each belongs to a thread, so
-    /// neither need be `Sync`. See [`Channel`](crate::models::Channel) for an example.
+    /// Starts a test of two connected ends, such as a sender and a receiver. `make` makes a new
+    /// pair for each execution, and `model` makes one model for both ends.
+    ///
+    /// Each end belongs to one thread, so neither need be `Sync`, and operations can call methods
+    /// that take `&mut self`. Turn to an end with [`first`](Self::first) or
+    /// [`second`](Self::second) before you declare its operations.
+    ///
+    /// ```
+    /// use std::sync::mpsc;
+    /// use threadcheck_stm::{Test, models::Channel};
+    ///
+    /// Test::pair(mpsc::channel::<u8>, Channel::new)
+    ///     .first("sender")
+    ///     .cloned(1..=3)
+    ///     .on_open(Channel::add_sender)
+    ///     .op_with("send", 0..4u8, |sender, v| sender.send(v), Channel::send)
+    ///     .op_drop(Channel::drop_sender)
+    ///     .second("receiver")
+    ///     .op("recv", |receiver| receiver.recv(), Channel::recv)
+    ///     .blocks_while(Channel::blocks_recv)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     #[track_caller]
     pub fn pair(
         make: impl Fn() -> (A, B) + Send + Sync + 'static,
@@ -61,7 +118,30 @@ impl<A: Send + 'static, B: Send + 'static, M: Clone + PartialEq + Debug + 'stati
 ///
 /// Each has a closure for the structure and one for the model, whose results must be equal.
 impl<S, M: 'static, C: Access> Test<S, M, C> {
-    /// Declares an operation with no argument.
+    /// Declares an operation that has no argument. Reports call it `name`. `run` makes one call on
+    /// the structure, and returns its result. `model` makes the same call on the model, and the two
+    /// results must be equal.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    /// use threadcheck_stm::Test;
+    ///
+    /// Test::new(AtomicU32::default, || 0)
+    ///     .op("increment", |counter| _ = counter.fetch_add(1, SeqCst), |count| *count += 1)
+    ///     .op("get", |counter| counter.load(SeqCst), |count| *count)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
+    ///
+    /// # If it does not compile
+    ///
+    /// - "lifetime may not live long enough" means that the result borrows from the structure.
+    ///   Return a copy instead, as with `.cloned()` or `.to_owned()`.
+    /// - "cannot borrow as mutable" means that the method takes `&mut self`, which threads cannot
+    ///   call on a structure that they share. Put the structure in a `Mutex`, or give each thread a
+    ///   value of its own with [`pair`](Self::pair) or [`handles`](Self::handles).
+    /// - "an operation cannot return" means that the result is not [`Returned`]. If it is a future,
+    ///   use [`op_async`](Self::op_async).
     pub fn op<R: Returned>(
         self,
         name: &str,
@@ -77,8 +157,27 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.compare(Operation::new(name, Arguments::none(), body), move |state, ()| model(state))
     }
 
-    /// Declares an operation whose argument comes from a proptest strategy. For several
-    /// arguments, use a tuple of strategies.
+    /// Declares an operation that has an argument, and otherwise works like [`op`](Self::op).
+    ///
+    /// The argument comes from `arguments`, which is a proptest strategy: a description of the
+    /// values to try, such as the range `0..4u8`. For several arguments, use a tuple of strategies.
+    /// Keep the ranges small, so that calls meet on the same values.
+    ///
+    /// ```
+    /// use std::{collections::BTreeMap, sync::Mutex};
+    /// use threadcheck_stm::Test;
+    ///
+    /// Test::new(Mutex::<BTreeMap<u8, u8>>::default, BTreeMap::new)
+    ///     .op_with(
+    ///         "insert",
+    ///         (0..3u8, 0..3u8),
+    ///         |map, (k, v)| map.lock().unwrap().insert(k, v),
+    ///         |model, (k, v)| model.insert(k, v),
+    ///     )
+    ///     .op_with("remove", 0..3u8, |map, k| map.lock().unwrap().remove(&k), |m, k| m.remove(&k))
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_with<G: Strategy<Value: Generated> + 'static, R: Returned>(
         self,
         name: &str,
@@ -95,12 +194,31 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.compare(Operation::new(name, Arguments::of(arguments), Self::body(run)), model)
     }
 
-    /// Declares an operation whose strategy depends on the model's state.
+    /// Declares an operation whose arguments depend on the state of the model. `arguments` gets
+    /// that state, and returns a strategy as in [`op_with`](Self::op_with).
     ///
-    /// The state is the one after the prefix and the earlier calls of the same thread. Other
-    /// threads and shrinking change it, so what must still hold at the call belongs in
-    /// [`precondition_with`](Self::precondition_with). The strategy is asked only in states that
-    /// pass [`precondition`](Self::precondition).
+    /// The state is the one after the calls that run before the threads start, and the earlier
+    /// calls of the same thread. Other threads and shrinking change it, so what must still hold at
+    /// the call belongs in [`precondition_with`](Self::precondition_with). `arguments` is asked
+    /// only in states that pass [`precondition`](Self::precondition).
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck_stm::Test;
+    ///
+    /// Test::new(Mutex::<Vec<u8>>::default, Vec::<u8>::new)
+    ///     .op_with("push", 0..4u8, |list, v| list.lock().unwrap().push(v), Vec::push)
+    ///     .op_from(
+    ///         "remove",
+    ///         |model| 0..model.len(),
+    ///         |list, at| list.lock().unwrap().remove(at),
+    ///         Vec::remove,
+    ///     )
+    ///     .precondition(|model| !model.is_empty())
+    ///     .precondition_with(|model, &at: &usize| at < model.len())
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_from<G: Strategy<Value: Generated> + 'static, R: Returned>(
         self,
         name: &str,
@@ -117,13 +235,18 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.compare(Operation::new(name, Arguments::from_model(arguments), Self::body(run)), model)
     }
 
-    /// Declares an operation in the classic form of a state-machine test: `next_state` only moves
-    /// the model on, and `postcondition` judges the result against the state before the call.
+    /// Declares an operation whose result is judged by a test of your own, and not by equality.
+    /// This is the classic form of a state-machine test.
+    ///
+    /// `arguments` works as in [`op_from`](Self::op_from). `next_state` only moves the model on.
+    /// `postcondition` gets the state before the call, the argument and the result, and says
+    /// whether that result is right.
     ///
     /// ```
     /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    /// use threadcheck_stm::Test;
     ///
-    /// threadcheck_stm::Test::new(AtomicU32::default, || 0u32)
+    /// Test::new(AtomicU32::default, || 0u32)
     ///     .op_checked(
     ///         "raise",
     ///         |&highest| 0..highest + 5,
@@ -131,7 +254,7 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
     ///         |highest, to| *highest = to.max(*highest),
     ///         |before, _to, result| result == before,
     ///     )
-    /// #   .scenarios(20)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
     ///     .check();
     /// ```
     pub fn op_checked<G: Strategy<Value: Generated> + 'static, R: Returned>(
@@ -156,8 +279,25 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.add(operation.returning::<R>(), model)
     }
 
-    /// Declares an async operation, as in `async |queue| queue.pop().await`. It needs no runtime:
-    /// its thread polls it. Say when it waits with [`blocks_while`](Self::blocks_while).
+    /// Declares an async operation that has no argument. `run` is an async closure or an async
+    /// method. It needs no runtime, because the thread that makes the call polls the future.
+    ///
+    /// If the operation can wait for another call, say when with
+    /// [`blocks_while`](Self::blocks_while).
+    ///
+    /// ```
+    /// use threadcheck_stm::{Test, models::Queue};
+    /// use tokio::sync::mpsc;
+    ///
+    /// Test::pair(mpsc::unbounded_channel::<u8>, Queue::new)
+    ///     .first("sender")
+    ///     .op_with("send", 0..4u8, |sender, v| sender.send(v).unwrap(), Queue::push)
+    ///     .second("receiver")
+    ///     .op_async("recv", async |receiver| receiver.recv().await, Queue::pop)
+    ///     .blocks_while(Queue::is_empty)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_async<R: Returned>(
         self,
         name: &str,
@@ -174,7 +314,22 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.compare(operation, move |state, ()| model(state))
     }
 
-    /// Declares an async operation with an argument.
+    /// Declares an async operation that has an argument. It works like
+    /// [`op_async`](Self::op_async), and takes the argument as [`op_with`](Self::op_with) does.
+    ///
+    /// ```
+    /// use threadcheck_stm::{Test, models::Queue};
+    /// use tokio::sync::mpsc;
+    ///
+    /// Test::pair(|| mpsc::channel::<u8>(1), || Queue::bounded(1))
+    ///     .first("sender")
+    ///     .op_async_with("send", 0..4u8, async |it, v| it.send(v).await.unwrap(), Queue::push)
+    ///     .blocks_while(Queue::is_full)
+    ///     .second("receiver")
+    ///     .op("try_recv", |receiver| receiver.try_recv().ok(), Queue::pop)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_async_with<G: Strategy<Value: Generated> + 'static, R: Returned>(
         self,
         name: &str,
@@ -192,7 +347,24 @@ impl<S, M: 'static, C: Access> Test<S, M, C> {
         self.compare(Operation::new(name, Arguments::of(arguments), body).asynchronous(), model)
     }
 
-    /// Declares `drop()`, which drops its thread's handle in the course of a scenario.
+    /// Declares the operation `drop()`, which drops its thread's handle while other calls are
+    /// running. The handle is what [`handles`](Self::handles) made, or an end of a
+    /// [`pair`](Self::pair). `model` says what the drop does to the model.
+    ///
+    /// ```
+    /// use std::sync::mpsc;
+    /// use threadcheck_stm::{Test, models::Channel};
+    ///
+    /// Test::pair(mpsc::channel::<u8>, Channel::new)
+    ///     .first("sender")
+    ///     .op_with("send", 0..4u8, |sender, v| sender.send(v), Channel::send)
+    ///     .op_drop(Channel::drop_sender) // This must wake a receiver that waits.
+    ///     .second("receiver")
+    ///     .op("recv", |receiver| receiver.recv(), Channel::recv)
+    ///     .blocks_while(Channel::blocks_recv)
+    /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub fn op_drop(self, model: impl Fn(&mut M) + 'static) -> Self
     where
         C: Owning,
@@ -238,5 +410,3 @@ pub(crate) fn effect<M: 'static>(change: impl Fn(&mut M) + 'static) -> ModelOper
         call.returned(());
     })
 }
-
-threadcheck_harness::shared_builder!(M);

@@ -32,15 +32,53 @@ const CHECKSUM_IN_VERSION_1: u64 = 464;
 ///
 /// Threads that the closure spawns are scheduled only on Linux with glibc. Elsewhere they run
 /// freely, as under the stress engine.
+///
+/// ```
+/// use std::sync::Mutex;
+///
+/// threadcheck::explore(|| {
+///     let total = Mutex::new(0);
+///     std::thread::scope(|scope| {
+///         scope.spawn(|| *total.lock().unwrap() += 1);
+///         scope.spawn(|| *total.lock().unwrap() += 2);
+///     });
+///     assert_eq!(*total.lock().unwrap(), 3);
+/// })
+/// # .seed(1).schedules(20).engine(threadcheck::Engine::Scheduled)
+/// .check();
+/// ```
 pub fn explore(test: impl Fn() + Send + Sync + 'static) -> Exploration {
     Exploration::new(Origin::of(&test), Arc::new(test))
 }
 
-/// A closure to [`explore`], and its settings. If it is dropped before it has run, it checks.
+/// A closure to [`explore`], and its settings. If it is dropped before it has run, it runs as if by
+/// [`check`](Self::check).
+///
+/// The methods on this page use these words:
+///
+/// - A *point* is a place in the code at which threadcheck can switch threads. A *schedule* says
+///   which thread runs after each point.
+/// - An *execution* is one run of the closure, under one schedule.
+/// - A *scenario* is what a test executes under many schedules. Lin and STM generate many of them,
+///   but here the closure is the only one.
+/// - The *search* makes executions until one fails, or until its count or its time runs out. It
+///   then *shrinks* the failure: it looks for a simpler schedule that fails too.
+///
+/// The examples use the package `threadcheck`. `threadcheck-lin` and `threadcheck-stm` export the
+/// same names.
 pub struct Exploration(Option<Setup>);
 
 impl Exploration {
-    crate::search_settings!();
+    crate::search_settings! {
+        "threadcheck",
+        r#"let test = threadcheck::explore(|| {
+    let tickets = AtomicU32::new(0);
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| take(&tickets));
+        assert_ne!(take(&tickets), other.join().unwrap());
+    });
+});"#,
+    }
 
     /// It is not inlined into the user's crate, where it would be instrumented.
     #[inline(never)]

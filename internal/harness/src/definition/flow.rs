@@ -14,7 +14,26 @@ pub struct Ids<V, N = V> {
 }
 
 impl<V, N> Ids<V, N> {
-    /// With the name `k`, reports call them `k1`, `k2` and so on.
+    /// Makes a kind of id. If `name` is `"k"`, reports call the ids `k1`, `k2` and so on.
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck::{Ids, lin::Test};
+    ///
+    /// fn insert(slots: &mut Vec<Option<u8>>, value: u8) -> Option<usize> {
+    ///     slots.push(Some(value));
+    ///     Some(slots.len() - 1)
+    /// }
+    ///
+    /// let keys = Ids::new("k");
+    /// Test::new(Mutex::<Vec<Option<u8>>>::default)
+    ///     .giving(&keys)
+    ///     .op_with("insert", 0..4u8, |arena, v| insert(&mut arena.lock().unwrap(), v))
+    ///     .using(&keys)
+    ///     .op("get", |(arena, key)| arena.lock().unwrap()[key])
+    /// #   .seed(1).scenarios(10).engine(threadcheck::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub const fn new(name: &'static str) -> Self {
         Self { name, types: PhantomData }
     }
@@ -30,7 +49,20 @@ pub struct Guards<T = ()> {
 }
 
 impl<T> Guards<T> {
-    /// With the name `g`, reports call them `g1`, `g2` and so on.
+    /// Makes a kind of guard. If `name` is `"g"`, reports call the guards `g1`, `g2` and so on.
+    ///
+    /// ```
+    /// use std::sync::Mutex;
+    /// use threadcheck::{Guards, hold, lin::Test};
+    ///
+    /// let guards = Guards::new("g");
+    /// Test::new(Mutex::<()>::default)
+    ///     .holding(&guards)
+    ///     .op("try_lock", |mutex| hold(mutex.try_lock().ok()?))
+    ///     .op_release(&guards)
+    /// #   .seed(1).scenarios(10).engine(threadcheck::Engine::Scheduled)
+    ///     .check();
+    /// ```
     pub const fn new(name: &'static str) -> Self {
         Self { name, target: PhantomData }
     }

@@ -31,12 +31,27 @@ impl ScenarioSettings {
     }
 }
 
-/// The builder methods for those.
+/// The builder methods for those. For their examples it takes the package's name, the lines of code
+/// that make a `test` of a stack with `push` and `pop`, and a whole example for each of the rest.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! scenario_settings {
-    () => {
-        /// How many threads run side by side: a number or a range, from 1 to 8.
+    (
+        $package:literal,
+        $stack:expr,
+        $(#[$consistency:meta])+ consistency,
+        $(#[$crash_only:meta])+ crash_only,
+        $(#[$panics_as_results:meta])+ panics_as_results,
+    ) => {
+        /// Sets how many threads run side by side, as a number or a range from 1 to 8. With one
+        /// thread, the test is sequential.
+        ///
+        /// By default the search starts with 2 threads, and grows to 5.
+        ///
+        /// ```
+        #[doc = $stack]
+        /// test.threads(2..=3).check();
+        /// ```
         #[track_caller]
         pub fn threads(mut self, threads: impl Into<Count>) -> Self {
             let count = threads.into().within("threads", 1..=MAX_THREADS);
@@ -44,7 +59,13 @@ macro_rules! scenario_settings {
             self
         }
 
-        /// How many calls each thread makes: a number or a range, up to 1,000.
+        /// Sets how many calls each thread makes, as a number or a range, up to 1,000. By default
+        /// the search starts with few calls, and makes more as it goes on.
+        ///
+        /// ```
+        #[doc = $stack]
+        /// test.threads(2).ops_per_thread(1..=4).check();
+        /// ```
         #[track_caller]
         pub fn ops_per_thread(mut self, calls: impl Into<Count>) -> Self {
             let count = calls.into().within("ops_per_thread", 0..=MAX_CALLS);
@@ -53,7 +74,14 @@ macro_rules! scenario_settings {
             self
         }
 
-        /// How many calls the threads make in all, split evenly. It replaces `ops_per_thread`.
+        /// Sets how many calls all the threads make together, as a number or a range, up to 1,000.
+        /// They are split evenly among the threads. This replaces
+        /// [`ops_per_thread`](Self::ops_per_thread).
+        ///
+        /// ```
+        #[doc = $stack]
+        /// test.threads(2..=3).parallel_calls(6).check(); // Each thread makes 3 calls, or 2.
+        /// ```
         #[track_caller]
         pub fn parallel_calls(mut self, calls: impl Into<Count>) -> Self {
             let count = calls.into().within("parallel_calls", 0..=MAX_CALLS);
@@ -61,39 +89,71 @@ macro_rules! scenario_settings {
             self
         }
 
-        /// How many calls run alone before the threads start: a number or a range, up to 1,000.
+        /// Sets how many calls run alone before the threads start, as a number or a range, up to
+        /// 1,000. These calls bring the structure into the state in which the threads find it.
+        ///
+        /// ```
+        #[doc = $stack]
+        /// test.prefix(10..=20).check();
+        /// ```
         #[track_caller]
         pub fn prefix(mut self, calls: impl Into<Count>) -> Self {
             self.definition.settings.prefix = Some(calls.into().within("prefix", 0..=MAX_CALLS));
             self
         }
 
-        /// How many calls run alone after the threads end: a number or a range, up to 1,000.
+        /// Sets how many calls run alone after the threads have ended, as a number or a range, up
+        /// to 1,000. These calls show what state the threads have left.
+        ///
+        /// ```
+        #[doc = $stack]
+        /// test.postfix(3).check();
+        /// ```
         #[track_caller]
         pub fn postfix(mut self, calls: impl Into<Count>) -> Self {
             self.definition.settings.postfix = Some(calls.into().within("postfix", 0..=MAX_CALLS));
             self
         }
 
-        /// Explores the schedules of this one scenario, instead of generating scenarios.
+        /// Tests this one scenario under many schedules, instead of generating scenarios.
+        ///
+        /// ```
+        #[doc = concat!("use ", $package, "::Scenario;")]
+        #[doc = $stack]
+        /// let scenario = Scenario::new().prefix(["push(1)"]).thread(["pop()"]).thread(["pop()"]);
+        /// test.scenario(scenario).check();
+        /// ```
         pub fn scenario(mut self, scenario: $crate::Scenario) -> Self {
             self.definition.settings.scenario = Some(scenario);
             self
         }
 
-        /// Which orders of the calls may explain their results. Linearizability by default.
+        /// Chooses which orders of the calls may explain their results. An execution passes if the
+        /// specification gives the same results in one such order.
+        ///
+        /// The default is linearizability, under which a call that returned before another began
+        /// must come first. The other choices allow more orders.
+        ///
+        $(#[$consistency])+
         pub fn consistency(mut self, consistency: $crate::Consistency) -> Self {
             self.definition.settings.consistency = consistency;
             self
         }
 
-        /// Ignores all results: only panics, hangs, crashes and invariants can fail the test.
+        /// Ignores all results, so that only a panic, a hang, a crash or a broken
+        /// [invariant](Self::invariant) can fail the test.
+        ///
+        $(#[$crash_only])+
         pub fn crash_only(mut self) -> Self {
             self.definition.settings.crash_only = true;
             self
         }
 
-        /// Treats a panic in any call as a result, which the specification must give too.
+        /// Treats a panic in any call as a result, and not as a failure. The specification must
+        /// panic in that call too. To do this for one operation, use
+        /// [`may_panic`](Self::may_panic).
+        ///
+        $(#[$panics_as_results])+
         pub fn panics_as_results(mut self) -> Self {
             self.definition.settings.panics_as_results = true;
             self

@@ -1,0 +1,78 @@
+//! Settings and endings. The internal crates have their code and text; here are the examples.
+
+use crate::Test;
+use threadcheck_harness::Count;
+use threadcheck_harness::internal::{MAX_CALLS, MAX_THREADS, search_settings};
+
+/// # Endings, and settings of the search
+impl<S, M, C> Test<S, M, C> {
+    search_settings! {
+        "threadcheck_stm",
+        r#"let test = threadcheck_stm::Test::new(AtomicU32::default, || 0)
+    .op("take", take, |next| std::mem::replace(next, *next + 1));"#,
+    }
+}
+
+/// # Settings of scenarios, and of how they are judged
+impl<S, M, C> Test<S, M, C> {
+    threadcheck_harness::scenario_settings! {
+        "threadcheck_stm",
+        r#"use std::sync::Mutex;
+
+let test = threadcheck_stm::Test::new(Mutex::<Vec<u8>>::default, Vec::<u8>::new)
+    .op_with("push", 0..4u8, |stack, v| stack.lock().unwrap().push(v), Vec::push)
+    .op("pop", |stack| stack.lock().unwrap().pop(), Vec::pop);
+# let test = test.seed(1).scenarios(10).schedules(20);
+# let test = test.engine(threadcheck_stm::Engine::Scheduled);"#,
+
+        /// ```
+        /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+        /// use threadcheck_stm::{Consistency, Test};
+        ///
+        /// // Every ticket is handed out once, but under load they may come out of order.
+        /// fn take([toggle, lanes @ ..]: &[AtomicU32; 3]) -> u32 {
+        ///     let lane = toggle.fetch_add(1, SeqCst) % 2;
+        ///     std::thread::yield_now();
+        ///     2 * lanes[lane as usize].fetch_add(1, SeqCst) + lane
+        /// }
+        ///
+        /// Test::new(<[AtomicU32; 3]>::default, || 0)
+        ///     .op("take", take, |next| std::mem::replace(next, *next + 1))
+        ///     .consistency(Consistency::Quiescent)
+        /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+        ///     .check();
+        /// ```
+        consistency,
+
+        /// ```
+        /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+        /// use threadcheck_stm::Test;
+        ///
+        /// // This statistic may lose updates, on purpose.
+        /// Test::new(AtomicU32::default, || 0)
+        ///     .op("hit", |hits| hits.store(hits.load(SeqCst) + 1, SeqCst), |hits| *hits += 1)
+        ///     .op("get", |hits| hits.load(SeqCst), |hits| *hits)
+        ///     .crash_only()
+        /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+        ///     .check();
+        /// ```
+        crash_only,
+
+        /// ```
+        /// use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+        /// use threadcheck_stm::Test;
+        ///
+        /// fn spend(coins: &AtomicU32) {
+        ///     coins.fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1)).expect("no coins");
+        /// }
+        ///
+        /// Test::new(AtomicU32::default, || 0u32)
+        ///     .op("earn", |coins| _ = coins.fetch_add(1, SeqCst), |n| *n += 1)
+        ///     .op("spend", spend, |n| *n = n.checked_sub(1).expect("no coins"))
+        ///     .panics_as_results()
+        /// #   .seed(1).scenarios(10).engine(threadcheck_stm::Engine::Scheduled)
+        ///     .check();
+        /// ```
+        panics_as_results,
+    }
+}
