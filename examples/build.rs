@@ -14,9 +14,9 @@ fn main() -> io::Result<()> {
     let (root, output) = (folder("CARGO_MANIFEST_DIR").join(".."), folder("OUT_DIR"));
     println!("cargo::rerun-if-changed=../README.md\ncargo::rerun-if-changed=../docs");
 
-    let mut pages = vec![root.join("README.md")];
+    let mut pages = vec![PathBuf::from("README.md")];
     for entry in fs::read_dir(root.join("docs"))? {
-        pages.push(entry?.path());
+        pages.push(Path::new("docs").join(entry?.file_name()));
     }
     pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
     pages.sort();
@@ -25,14 +25,15 @@ fn main() -> io::Result<()> {
     for page in &pages {
         let name = identifier(page);
         let copy = output.join(&name).with_extension("md");
-        fs::write(&copy, with_budgets(&fs::read_to_string(page)?))?;
+        fs::write(&copy, with_budgets(&fs::read_to_string(root.join(page))?))?;
         modules += &format!("#[doc = include_str!({copy:?})] mod page_{name} {{}}\n");
     }
     fs::write(output.join("pages.rs"), modules)
 }
 
+/// It comes from the whole path within the repository, since two pages are called `README.md`.
 fn identifier(page: &Path) -> String {
-    let name = page.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = page.with_extension("").to_string_lossy().to_lowercase();
     name.replace(|it: char| !it.is_ascii_alphanumeric(), "_")
 }
 
