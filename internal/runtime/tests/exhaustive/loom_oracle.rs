@@ -1,4 +1,4 @@
-//! Loom as an independent oracle. docs/loom.md explains each way in which it differs.
+//! Loom as an independent oracle. docs/validation.md explains each way in which it differs.
 
 use crate::reduction::seeds;
 use crate::rig::{Log, Rig};
