@@ -55,7 +55,8 @@ pub use {threadcheck_lin as lin, threadcheck_stm as stm};
 /// | `schedules` | a number | as many as the time allows |
 /// | `seed` | a number | random |
 /// | `timeouts` | `"idle"` or `"anytime"` | `"idle"` |
-/// | `memory` | `"sequential"`, `"races"` or `"weak"` | `"sequential"` |
+/// | `memory` | `"sequential"`, `"races"` or `"weak"` | sequential, with a share of weak executions |
+/// | `keep_going` | `true` or `false` | `false` |
 /// | `reorder_tasks`, `allow_caught_panics` | `true` or `false` | `true` |
 /// | `fresh_process` | `true` or `false` | `true` on x86-64 Linux with glibc |
 /// | `ignore_races_at` | a line, file or folder; it may be given several times | |

@@ -30,7 +30,10 @@ pub(crate) fn prepare(parent: &Path, tools: &Path, compiler: &Compiler) -> Resul
     if !link_file.exists() {
         eprintln!("   Compiling threadcheck's library, once for this project and toolchain");
     }
-    let folder = parent.join(tools.file_name().unwrap_or_default());
+    // A file that another version of the command has left could clash with one of ours.
+    let mut hasher = DefaultHasher::new();
+    (Vec::from_iter(SOURCES.iter().map(|&(name, _)| name)), tools).hash(&mut hasher);
+    let folder = parent.join(format!("{:016x}", hasher.finish()));
     write_sources(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
     let sysroot = PathBuf::from(output_of(compiler.command().arg("--print=sysroot"))?.trim_end());
     let mut archives = build(&folder, &sysroot.join("bin/rustc"))?;

@@ -85,7 +85,7 @@ fn a_deadlock_says_who_holds_each_lock_and_since_when() {
         let _account = account.lock(); // audit's second
     }
     let failure = fail(explore(|| {
-        let (account, ledger) = Default::default();
+        let (account, ledger) = (Mutex::new(()), parking_lot::Mutex::new(()));
         thread::scope(|scope| {
             let auditor = thread::Builder::new().name("auditor".into());
             auditor.spawn_scoped(scope, || audit(&account, &ledger)).unwrap(); // spawns
@@ -162,7 +162,7 @@ fn tasks_have_their_own_rows_and_the_runtime_has_none() {
         let _right = right.lock().await; // awaits
     }
     let failure = fail(Flavor::CurrentThread.program(async || {
-        let (a, b): (Arc<_>, Arc<_>) = Default::default();
+        let [a, b] = [(); 2].map(|it| Arc::new(tokio::sync::Mutex::new(it)));
         let first = tokio::spawn(swap(a.clone(), b.clone())); // starts
         let second = tokio::spawn(swap(b, a));
         first.await.unwrap(); // joins

@@ -49,7 +49,7 @@ fn mailbox(notify: fn(&Condvar)) -> Test<Monitor<Vec<u8>>> {
 #[test]
 fn nobody_is_notified() {
     let report = is_lost(mailbox(|_| {}), 2);
-    assert!(report.contains("waits in collect()"), "{report}");
+    assert!(report.contains(" waits ") && report.contains(" in collect()"), "{report}");
     mailbox(Condvar::notify_one).quick().check();
 }
 

@@ -24,7 +24,6 @@ impl Settings {
         }
     }
 
-    /// The mode, as a report and the variable spell it.
     /// Adds a place whose races are not reported.
     #[track_caller]
     pub fn ignore_races_at(&mut self, place: &str) {

@@ -10,6 +10,7 @@ use crate::execution::FailureKind;
 use crate::mistake::Mistake;
 use crate::trial::Fault;
 use threadcheck_runtime::{Pick, Place, ScheduleDecision};
+use threadcheck_trace::Problem;
 
 /// A report explains no more than these last ones.
 const MOST_WINDOWS: usize = 4;
@@ -81,7 +82,9 @@ fn try_after(
     let Some(index) = decisions.iter().position(|it| *it == preemption) else { return Ok(None) };
     decisions[index].place = wanted.or_later();
     let others = decisions.clone();
-    let fault = shrinker.rerun(&trial)?.filter(|it| cost(it) <= cost(&shrinker.best.fault));
+    let fault = shrinker.rerun(&trial)?.filter(|it| {
+        cost(it) <= cost(&shrinker.best.fault) && panic_line(it) == panic_line(&shrinker.best.fault)
+    });
     // What an execution leaves in statics, such as an epoch's garbage, shifts the steps of the next. So each
     // follows one that failed, as the recorded one will.
     if fault.is_none() && !shrinker.settings.fresh_process {
@@ -94,4 +97,10 @@ fn try_after(
         })?;
         Some((moved.place, fault))
     }))
+}
+
+/// The next window may be that of another failure.
+fn panic_line(fault: &Fault) -> Option<&str> {
+    let Problem::Panic { location, .. } = &fault.record.problem else { return None };
+    Some(location)
 }

@@ -15,7 +15,7 @@ const MOST_CAUSES: usize = 3;
 /// So many entries on either side of a race are searched for more that conflict.
 const NEAR: usize = 24;
 
-/// These are entries. There is at least one in between, and one before or after.
+/// These are entries. There is at least one in between.
 #[derive(Clone, Default)]
 pub(crate) struct Cause {
     pub(crate) before: Option<usize>,
@@ -33,8 +33,14 @@ pub(crate) struct Cause {
 
 impl Cause {
     /// Whether others came between two steps that conflict with theirs.
-    pub(super) fn is_whole(&self) -> bool {
+    fn is_whole(&self) -> bool {
         self.before.is_some() && self.after.is_some()
+    }
+
+    /// Whether those two are not parts of one call into a library.
+    pub(super) fn spans_calls(&self, trace: &Trace<'_>) -> bool {
+        let call = |entry: Option<usize>| entry.map(|it| trace.entries[it].first_part);
+        self.is_whole() && call(self.before) != call(self.after)
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = usize> {
@@ -70,7 +76,9 @@ pub(super) fn find(trace: &Trace<'_>, windows: &[Window]) -> Vec<Cause> {
     if causes.iter().any(|cause| cause.is_conflict) {
         causes.retain(|cause| cause.is_conflict || cause.put_off.is_some());
     }
-    causes.sort_by_key(|it| (it.is_conflict, it.is_whole(), it.after.filter(|_| !it.is_whole())));
+    causes.sort_by_key(|it| {
+        (it.is_conflict, it.is_whole(), it.spans_calls(trace), it.after.filter(|_| !it.is_whole()))
+    });
     causes.split_off(causes.len().saturating_sub(MOST_CAUSES))
 }
 
@@ -117,7 +125,12 @@ impl Intrusions {
 type Conflict = (usize, [usize; 2]);
 
 fn explain(trace: &Trace<'_>, window: &Window) -> Option<Cause> {
-    let (entries, held) = (&trace.entries, &trace.steps[window.gap.end]);
+    let entries = &trace.entries;
+    let put_off = trace.entry_of(window.gap.start).filter(|_| window.edges.is_none());
+    let Some(held) = trace.steps.get(window.gap.end) else {
+        let between = vec![first_panic(trace).filter(|&it| Some(it) > put_off)?];
+        return Some(Cause { between, put_off, ..Cause::default() });
+    };
     let is_held = |&entry: &usize| match window.edges {
         Some(_) => trace.focus(entry).thread == held.thread,
         None => trace.focus(entry).actor() == held.actor(),
@@ -157,10 +170,29 @@ fn explain(trace: &Trace<'_>, window: &Window) -> Option<Cause> {
             .find_map(|entry| conflict_of(trace, &intrusions, entry))
             .unwrap_or(nearest)
     });
-    let after = nearest_conflict(trace, &intrusions, later.clone(), |it| it != Purpose::Release);
+    let before = before.map(|nearest| {
+        let section = (nearest.0..ends[1])
+            .filter(is_own)
+            .filter(|_| matches!(trace.purpose(nearest.0), Purpose::Acquire { .. }));
+        nearest_conflict(trace, &intrusions, section, |it| it != Purpose::Release)
+            .unwrap_or(nearest)
+    });
+    // The rest of a call that has done its work says less than the next call.
+    let is_rest = |&entry: &usize| {
+        let first = entries[entry].first_part;
+        first < resumed && !entries[entry].waits && trace.focus(first).action.disturbs()
+    };
+    let look_on = |skips_rest: bool| {
+        let later = later.clone().filter(|it| !(skips_rest && is_rest(it)));
+        nearest_conflict(trace, &intrusions, later, |it| it != Purpose::Release)
+    };
+    let after = look_on(true).or_else(|| look_on(false));
 
+    let before = before.filter(|it| {
+        after.is_some() || !trace.sharing.is_initialisation(trace.steps, entries[it.0].focus)
+    });
     let entry_of = |step| trace.entry_of(step);
-    let put_off = entry_of(window.gap.start).filter(|_| window.edges.is_none());
+
     // Within a library, a call that only looks may write too, as it takes a lock.
     let intruder = |(entry, steps): Conflict| {
         entry_of(steps[usize::from(trace.purpose(entry) == Purpose::Other)])
@@ -251,7 +283,8 @@ fn last_conflict(trace: &Trace<'_>) -> Option<Cause> {
     }
     let (mut latest, mut pairs) = (HashMap::<u32, (usize, Option<usize>)>::new(), [None; 4]);
     let first: Actor = trace.steps.first()?.actor();
-    for (at, step) in trace.steps.iter().enumerate() {
+    let end = first_panic(trace).map_or(usize::MAX, |it| trace.entries[it].focus);
+    for (at, step) in trace.steps.iter().enumerate().take(end) {
         let variable = trace.sharing.variables[at];
         let Some(entry) = trace.entry_of(at).filter(|_| variable != 0) else { continue };
         let (last, by_another) = latest.entry(variable).or_insert((at, None));
@@ -261,6 +294,7 @@ fn last_conflict(trace: &Trace<'_>) -> Option<Cause> {
         *last = at;
         let earlier =
             by_another.take_if(|it| trace.steps[*it].action.disturbs() || step.action.disturbs());
+        let earlier = earlier.filter(|&it| !trace.sharing.is_initialisation(trace.steps, it));
         if let Some(earlier) = earlier.and_then(|it| trace.entry_of(it)) {
             let is_lock = trace.library_call(step).is_some_and(|call| call.is_about_lock());
             pairs[2 * usize::from(step.actor() == first) + usize::from(is_lock)] =
@@ -274,4 +308,13 @@ fn last_conflict(trace: &Trace<'_>) -> Option<Cause> {
         is_conflict: true,
         ..Cause::default()
     })
+}
+
+/// The entry of the panic that is reported, or else of any.
+pub(super) fn first_panic(trace: &Trace<'_>) -> Option<usize> {
+    let place = trace.lookup.record.problem.panic_line()?;
+    let is_there =
+        |&entry: &usize| trace.source(trace.focus(entry)).is_some_and(|it| it.line == place.line);
+    let mut panics = (0..trace.entries.len()).filter(|&entry| trace.entries[entry].panics);
+    panics.clone().find(is_there).or_else(|| panics.next())
 }

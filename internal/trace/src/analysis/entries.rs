@@ -204,7 +204,9 @@ impl<'a> Trace<'a> {
             }
             let entry = &mut entries[index];
             entry.steps.end = at + 1;
-            entry.waits = step.action == StepKind::Wait && !self.is_executors(at);
+            entry.waits = step.action == StepKind::Wait
+                && !self.is_executors(at)
+                && call.is_none_or(|call| call.purpose != Purpose::Release);
             entry.panics |= self.scope.cut(step.frame).is_panicking;
             if !is_poll {
                 latest.insert(owner, index);

@@ -105,6 +105,11 @@ impl Sharing {
         sharing
     }
 
+    /// Whether a step is a plain write, and the first access to its variable.
+    pub(super) fn is_initialisation(&self, steps: &[Step], at: usize) -> bool {
+        self.variables[at] as usize == at + 1 && matches!(steps[at].action, StepKind::Write { .. })
+    }
+
     /// Takes all the accesses of one variable.
     fn add_variable(&mut self, steps: &[Step], accesses: &mut Vec<usize>) {
         mark_conflicts(steps, accesses, &mut self.levels);

@@ -47,11 +47,12 @@ impl<'a> Analysis<'a> {
         let windows = windows::find(lookup.record);
         let (trace, causes) = explain(lookup, Scope::of_failure(lookup), &windows);
         let mut scope = trace.scope.clone();
+        let is_stuck_in_pool = causes.is_empty()
+            && !windows.is_empty()
+            && lookup.record.waiting_tasks.is_empty()
+            && matches!(lookup.record.problem, Problem::Deadlock(_));
         let is_wider = match lookup.record.calls.is_empty() {
-            true => {
-                ((causes.is_empty() && !windows.is_empty()) || oversleeps(&trace))
-                    && scope.open_all(Part::Executor)
-            }
+            true => (is_stuck_in_pool || oversleeps(&trace)) && scope.open_all(Part::Executor),
             false => is_test_of_lock(&trace) && scope.open_all(Part::Locks),
         };
         let (trace, causes) =
@@ -90,23 +91,21 @@ fn explain<'a>(
     scope: Scope<'a>,
     windows: &[Window],
 ) -> (Trace<'a>, Vec<Cause>) {
+    /// A schedule with more has hardly been shrunk, so its windows mean little.
+    const MOST_PREEMPTIONS: usize = 3;
+    let preemptions = windows.iter().filter(|it| it.edges.is_some()).count();
     let mut wider = scope.clone();
-    if !wider.widen(windows) {
-        let trace = Trace::new(lookup, scope);
-        let causes = cause::find(&trace, windows);
-        return (trace, causes);
+    let may_widen = preemptions <= MOST_PREEMPTIONS && wider.widen(windows);
+    if may_widen && preemptions == 1 {
+        return explain(lookup, wider, windows);
     }
-    // A preemption inside a library may only help a race outside it along.
-    let is_outside = |it: &&Window| it.edges.is_some() && scope.library_around(it).is_none();
-    let outside = Vec::from_iter(windows.iter().filter(is_outside).cloned());
-    if !outside.is_empty() {
-        let trace = Trace::new(lookup, scope);
-        let causes = cause::find(&trace, &outside);
-        if causes.iter().any(Cause::is_whole) {
-            return (trace, causes);
-        }
+    let trace = Trace::new(lookup, scope);
+    let causes = cause::find(&trace, windows);
+    // One of several preemptions may be held inside a library only by the others.
+    match !may_widen || causes.iter().any(|cause| cause.spans_calls(&trace)) {
+        true => (trace, causes),
+        false => explain(lookup, wider, windows),
     }
-    explain(lookup, wider, windows)
 }
 
 /// Whether the operations share nothing but a lock, which must then be what gave a wrong result.

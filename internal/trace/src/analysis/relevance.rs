@@ -4,7 +4,7 @@
 //! of partial-order reduction. Repeated reads then go down. The causes and all else on their memory, the
 //! last steps of a stuck thread and the accesses that the problem names go up.
 
-use super::cause::Cause;
+use super::cause::{Cause, first_panic};
 use super::entries::Trace;
 use super::library::Purpose;
 use super::memory::SharingLevel;
@@ -61,7 +61,7 @@ pub(super) fn ranks(
         .chain(holders)
         .chain(last_stale_read(trace).into_iter().flatten())
     {
-        ranks[entry] = Relevance::Cause;
+        ranks[entry] = ranks[entry].max(Relevance::Cause);
     }
     let accesses = trace.lookup.record.problem.accesses().into_iter();
     let accesses = accesses.filter(|access| access.action != StepKind::Allocate);
@@ -114,19 +114,14 @@ fn first_rank(trace: &Trace<'_>, index: usize) -> Relevance {
 fn is_incidental(trace: &Trace<'_>, index: usize) -> bool {
     let (entry, step) = (&trace.entries[index], trace.focus(index));
     let call = trace.library_call(step).filter(|call| call.purpose == Purpose::Other);
-    let is_first_access = trace.sharing.variables[entry.focus] as usize == entry.focus + 1;
-    (is_first_access && matches!(step.action, StepKind::Write { .. }))
+    trace.sharing.is_initialisation(trace.steps, entry.focus)
         || call.is_some_and(|call| ["drop", "clone"].contains(&&*call.written.name))
         || (entry.goes_on && !step.action.disturbs())
 }
 
 /// What its thread does after a panic is only unwinding.
 fn mark_the_panic(trace: &Trace<'_>, ranks: &mut [Relevance]) -> Option<usize> {
-    let place = trace.lookup.record.problem.panic_line()?;
-    let is_there =
-        |&entry: &usize| trace.source(trace.focus(entry)).is_some_and(|it| it.line == place.line);
-    let mut panics = (0..ranks.len()).filter(|&entry| trace.entries[entry].panics);
-    let panic = panics.clone().find(is_there).or_else(|| panics.next())?;
+    let panic = first_panic(trace)?;
     ranks[panic] = Relevance::Fault;
     for entry in
         (panic + 1..ranks.len()).filter(|&it| trace.focus(it).owner() == trace.focus(panic).owner())
@@ -239,7 +234,7 @@ fn promote_the_last_steps(trace: &Trace<'_>, ranks: &mut [Relevance], own: &[usi
         }
         // What it looked at just before made it decide to wait.
         let looks = recent.iter().rev().filter(|&&it| trace.focus(it).action.ordering().is_some());
-        for &entry in looks.take(3) {
+        for &entry in Vec::from_iter(looks.filter(|&&it| ranks[it] > Relevance::Noise).take(3)) {
             ranks[entry] = ranks[entry].max(Relevance::Shared);
         }
     } else {

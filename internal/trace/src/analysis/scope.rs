@@ -161,6 +161,11 @@ impl<'a> Scope<'a> {
         std::iter::successors(self.cut(frame).caller, outer)
     }
 
+    /// Whether a closed executor has called a frame, which is then where a task or a job begins.
+    pub(crate) fn begins_job(&self, frame: FrameNumber) -> bool {
+        self.cut(self.lookup.frame(frame).caller).is_upkeep
+    }
+
     /// The libraries that the operations of a test call themselves.
     fn under_test(&self) -> BTreeSet<Origin<'a>> {
         let in_calls = self
@@ -192,14 +197,17 @@ impl<'a> Scope<'a> {
     }
 
     /// What tells the steps of one call into a library from those of the next.
-    pub(super) fn call_of(&self, step: &Step) -> Option<(Option<FrameNumber>, &'a str, &'a str)> {
+    pub(super) fn call_of(&self, step: &Step) -> Option<(Option<[u32; 2]>, &'a str, &'a str)> {
         let cut = self.cut(step.frame);
         let callee = &self.lookup.frame(cut.callee?).source;
-        Some((cut.caller, &callee.file, &callee.function))
+        // A task may be polled from another stack next time, so the caller is known by its line.
+        let caller =
+            cut.caller.map(|it| &self.lookup.frame(it).source).map(|it| [it.line, it.column]);
+        Some((caller, &callee.file, &callee.function))
     }
 
     /// The closed library within one call of which a window lies.
-    pub(super) fn library_around(&self, window: &Window) -> Option<Origin<'a>> {
+    fn library_around(&self, window: &Window) -> Option<Origin<'a>> {
         let (steps, [before, after]) = (&self.lookup.record.steps, window.edges?);
         let (call, cut) = (self.call_of(&steps[before])?, self.cut(steps[before].frame));
         let mut own = steps[before..=after].iter().filter(|it| it.thread == steps[before].thread);

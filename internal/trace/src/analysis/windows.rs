@@ -9,7 +9,7 @@ const MOST_WINDOWS: usize = 6;
 
 #[derive(Clone)]
 pub(super) struct Window {
-    /// The steps that the others took meanwhile. The one after them is the held one's.
+    /// The steps that the others took meanwhile. The one after them, if any, is the held one's.
     pub(super) gap: Range<usize>,
     /// For a preemption, the two steps of its thread that the others had to come between. A task that was
     /// put off has none.
@@ -49,6 +49,7 @@ pub(super) fn find(record: &Record) -> Vec<Window> {
             _ => {}
         }
     }
+    windows.extend(put_off.into_values().map(|since| (since..steps.len(), None)));
     let complete = |(gap, before): (Range<usize>, Option<usize>)| {
         let edges = before.map(|before| [before, edge_after(steps, &gap)]);
         Window { gap, edges }

@@ -39,8 +39,12 @@ fn subject(analysis: &Analysis<'_>, entry: usize) -> Option<(usize, Option<Strin
                 None => Some((trace.lock_of(entry).unwrap_or(at), call.written.subject.clone())),
             };
         }
-        _ if step.address == 0 || matches!(step.action, StepKind::Poll { .. }) => return None,
-        _ if !step.action.is_access() => None,
+        _ if step.address == 0 => return None,
+        _ if matches!(step.action, StepKind::Allocate | StepKind::Free) => None,
+        _ if matches!(step.action, StepKind::Wait | StepKind::Wake) => {
+            snippet().and_then(|it| it.call("")?.subject)
+        }
+        _ if !step.action.is_access() => return None,
         Some(call) if call.purpose == Purpose::Access => call.written.subject.clone(),
         Some(call) if call.is_written => return None,
         // An operator, or a value that is dropped as it is overwritten.

@@ -125,8 +125,18 @@ impl Narrator<'_, '_, '_> {
         let cause = self.analysis.causes.last()?;
         let (&first, mut sentences) = (cause.between.first()?, Vec::new());
         if !cause.is_conflict {
-            let (held, other) = (self.who(cause.after?), self.who(first));
-            let text = format!("{held} is held back{}.", self.place(cause.after?));
+            let (held, other) = (self.who(cause.after.or(cause.put_off)?), self.who(first));
+            let Some(after) = cause.after else {
+                let last = format!(
+                    "It has still not run when {other} {}.",
+                    third_person(&self.deed(first))
+                );
+                return Some(vec![
+                    capitalised(format!("{held} is ready to run, but is put off.")),
+                    last,
+                ]);
+            };
+            let text = format!("{held} is held back{}.", self.place(after));
             return Some(vec![
                 capitalised(text),
                 format!("So {other} runs first,{}.", self.place(first)),

@@ -247,7 +247,7 @@ impl<'a> RowWriter<'_, '_, 'a> {
             ranks[it] >= Relevance::Shared
                 && !matches!(trace.focus(it).action, StepKind::Event { .. })
         };
-        let is_allocating = next.action == StepKind::Allocate && ranks[resumes] < Relevance::Shared;
+        let is_allocating = next.action == StepKind::Allocate;
         let edge = run.clone().find(is_edge).unwrap_or(resumes);
         let source = trace.source(trace.focus(edge));
         let text = match source {

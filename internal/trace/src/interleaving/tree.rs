@@ -49,6 +49,8 @@ impl<'s, 'a> CallPaths<'s, 'a> {
         let (Trace { scope, lookup, .. }, step) = (self.trace, self.trace.focus(entry));
         let path = self.known.entry(scope.cut(step.frame).caller).or_insert_with_key(|&frame| {
             let mut frames = Vec::from_iter(scope.callers(frame).take(DEEPEST));
+            let job = frames.iter().position(|&frame| scope.begins_job(frame));
+            frames.truncate(job.map_or(DEEPEST, |job| job + 1));
             frames.reverse();
             let is_test = |&&frame: &&FrameNumber| {
                 let (line, outermost) =
@@ -56,7 +58,8 @@ impl<'s, 'a> CallPaths<'s, 'a> {
 
                 scope.origin(frame) == Origin::Own
                     && (line.own_name() == lookup.test_function()
-                        || outermost.is_in_closure()
+                        || job.is_none()
+                            && outermost.is_in_closure()
                             && line.function_around() == outermost.function_around())
             };
             let activation = |&frame: &FrameNumber| {
