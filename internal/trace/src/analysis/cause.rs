@@ -5,15 +5,12 @@
 //! its start, and on from its end, for the nearest step that conflicts with one in between.
 
 use super::entries::Trace;
-use super::library::Purpose;
-use super::memory::SharingLevel;
+use super::race::Race;
 use super::windows::Window;
 use crate::record::{Actor, Problem, StepKind};
 use std::collections::HashMap;
 
 const MOST_CAUSES: usize = 3;
-/// So many entries on either side of a race are searched for more that conflict.
-const NEAR: usize = 24;
 
 /// These are entries. There is at least one in between.
 #[derive(Clone, Default)]
@@ -82,197 +79,35 @@ pub(super) fn find(trace: &Trace<'_>, windows: &[Window]) -> Vec<Cause> {
     causes.split_off(causes.len().saturating_sub(MOST_CAUSES))
 }
 
-/// What others did to each variable in a window.
-#[derive(Default)]
-struct Intrusions {
-    /// The first step and the last, of all and of those that write.
-    uses: HashMap<u32, [usize; 2]>,
-    writes: HashMap<u32, [usize; 2]>,
-    /// By the step that allocated the block.
-    frees: HashMap<usize, usize>,
-}
-
-impl Intrusions {
-    fn new(trace: &Trace<'_>, steps: impl Iterator<Item = usize>) -> Self {
-        let mut all = Self::default();
-        for at in steps.filter(|&at| trace.sharing.levels[at] > SharingLevel::Private) {
-            let (step, variable) = (&trace.steps[at], trace.sharing.variables[at]);
-            if step.action == StepKind::Free {
-                all.frees.extend(trace.blocks.locate(step.address, at).block.map(|it| (it, at)));
-                continue;
-            }
-            all.uses.entry(variable).or_insert([at; 2])[1] = at;
-            if step.action.disturbs() {
-                all.writes.entry(variable).or_insert([at; 2])[1] = at;
-            }
-        }
-        all
-    }
-
-    /// The first and the last that conflict with a step.
-    fn against(&self, trace: &Trace<'_>, at: usize) -> Option<[usize; 2]> {
-        let (step, variable) = (&trace.steps[at], trace.sharing.variables[at]);
-        let freed = || {
-            let block = trace.blocks.locate(step.address, at).block?;
-            self.frees.get(&block).filter(|&&free| free < at).map(|&free| [free; 2])
-        };
-        let uses = self.uses.get(&variable).filter(|_| step.action.disturbs());
-        freed().or(self.writes.get(&variable).or(uses).copied())
-    }
-}
-
-/// An entry of the thread that was held back, and the first and the last step that conflict with it.
-type Conflict = (usize, [usize; 2]);
-
 fn explain(trace: &Trace<'_>, window: &Window) -> Option<Cause> {
-    let entries = &trace.entries;
     let put_off = trace.entry_of(window.gap.start).filter(|_| window.edges.is_none());
-    let Some(held) = trace.steps.get(window.gap.end) else {
-        let between = vec![first_panic(trace).filter(|&it| Some(it) > put_off)?];
+    let Some(race) = Race::new(trace, window) else {
+        let between =
+            vec![first_panic(trace).filter(|&panic| put_off.is_some_and(|it| it < panic))?];
         return Some(Cause { between, put_off, ..Cause::default() });
     };
-    let is_held = |&entry: &usize| match window.edges {
-        Some(_) => trace.focus(entry).thread == held.thread,
-        None => trace.focus(entry).actor() == held.actor(),
-    };
-    let resumed = (trace.entry_from(window.gap.end)..entries.len()).find(is_held)?;
-    let owner = trace.focus(resumed).owner();
-    let is_own = |&entry: &usize| trace.focus(entry).owner() == owner;
-    let others = window.gap.clone().filter(|&at| trace.steps[at].actor() != owner.0);
-    let intrusions = Intrusions::new(trace, others);
-
-    // Whatever is beyond a wait is ordered by that.
-    let waits = |entry: usize| {
-        entries[entry].waits || matches!(trace.focus(entry).action, StepKind::Join { .. })
-    };
-    let start = window.edges.map_or(0, |[before, _]| trace.entry_from(before + 1));
-    let start =
-        start + usize::from(window.edges.is_some_and(|it| trace.entry_of(it[0]) == Some(start)));
-    let earlier =
-        |end: usize| (0..end).rev().filter(is_own).take_while(move |&entry| !waits(entry));
-    let mut has_waited = false;
-    let later = (resumed..entries.len()).filter(is_own);
-    let later = later.take_while(move |&entry| !std::mem::replace(&mut has_waited, waits(entry)));
-    // The others take another path if they come later, so what mattered at the start may not show.
-    let ends = [start, window.edges.map_or(0, |_| trace.entry_from(window.gap.start))];
-    let look_back =
-        |end| nearest_conflict(trace, &intrusions, earlier(end), |it| it == Purpose::Release);
-    let before = ends.into_iter().find_map(look_back).map(|nearest| {
-        // That a write is overwritten seldom matters, if something was read that has changed.
-        let is_store = |at: usize| {
-            matches!(trace.steps[at].action, StepKind::Store { .. } | StepKind::Write { .. })
-        };
-        let is_overwritten = is_store(entries[nearest.0].focus) && is_store(nearest.1[0]);
-        let reads =
-            earlier(nearest.0).filter(|&it| is_overwritten && !trace.focus(it).action.disturbs());
-        reads
-            .into_iter()
-            .find_map(|entry| conflict_of(trace, &intrusions, entry))
-            .unwrap_or(nearest)
-    });
-    let before = before.map(|nearest| {
-        let section = (nearest.0..ends[1])
-            .filter(is_own)
-            .filter(|_| matches!(trace.purpose(nearest.0), Purpose::Acquire { .. }));
-        nearest_conflict(trace, &intrusions, section, |it| it != Purpose::Release)
-            .unwrap_or(nearest)
-    });
-    // The rest of a call that has done its work says less than the next call.
-    let is_rest = |&entry: &usize| {
-        let first = entries[entry].first_part;
-        first < resumed && !entries[entry].waits && trace.focus(first).action.disturbs()
-    };
-    let look_on = |skips_rest: bool| {
-        let later = later.clone().filter(|it| !(skips_rest && is_rest(it)));
-        nearest_conflict(trace, &intrusions, later, |it| it != Purpose::Release)
-    };
-    let after = look_on(true).or_else(|| look_on(false));
-
-    let before = before.filter(|it| {
-        after.is_some() || !trace.sharing.is_initialisation(trace.steps, entries[it.0].focus)
-    });
-    let entry_of = |step| trace.entry_of(step);
-
-    // Within a library, a call that only looks may write too, as it takes a lock.
-    let intruder = |(entry, steps): Conflict| {
-        entry_of(steps[usize::from(trace.purpose(entry) == Purpose::Other)])
-    };
-    let mut between = Vec::from_iter(before.and_then(intruder));
-    if let Some((_, steps)) = after.filter(|it| before.is_none_or(|before| before.1 != it.1)) {
-        // Of a lock, it is the taking that tells.
-        let mut steps = steps.into_iter().rev().filter_map(entry_of);
-        let last = steps.clone().find(|&it| trace.purpose(it) != Purpose::Release);
-        between.extend(last.or(steps.next()));
+    let (after, resumed) = (race.after(), Some(race.resumed));
+    let sets_up =
+        |entry: usize| trace.sharing.is_initialisation(trace.steps, trace.entries[entry].focus);
+    let before = race.before().filter(|it| after.is_some() || !sets_up(it.entry));
+    let between = race.between(before, after);
+    if between.is_empty() {
+        let (between, after) =
+            (vec![first_to_tell(trace, race.others())?], Some(first_to_tell(trace, race.later())?));
+        return Some(Cause { between, after, resumed, put_off, ..Cause::default() });
     }
-    between.sort_unstable();
-    between.dedup_by_key(|&mut entry| entries[entry].first_part);
-    if !between.is_empty() {
-        let mut known = Vec::from_iter(before.iter().chain(&after).map(|it| it.1));
-        let near = earlier(before.map_or(0, |it| it.0)).take(NEAR).chain(later.take(NEAR));
-        let related =
-            near.filter(|&it| matches!(trace.purpose(it), Purpose::Access | Purpose::Other));
-        let related = related.filter_map(|entry| conflict_of(trace, &intrusions, entry));
-        let related = related.filter(|it| {
-            !known.contains(&it.1) && {
-                known.push(it.1);
-                true
-            }
-        });
-        let related =
-            related.take(2).flat_map(|it| [it.0].into_iter().chain(intruder(it))).collect();
-        let [before, after] = [before, after].map(|it| it.map(|(entry, _)| entry));
-        return Some(Cause {
-            before,
-            between,
-            after,
-            resumed: Some(resumed),
-            put_off,
-            related,
-            is_conflict: true,
-        });
-    }
-    let has_line = |&entry: &usize| trace.source(trace.focus(entry)).is_some();
-    let gap = trace.entry_from(window.gap.start)..trace.entry_from(window.gap.end);
-    let says_more = |&entry: &usize| {
-        has_line(&entry) && !matches!(trace.focus(entry).action, StepKind::Read { .. })
-    };
-    let others = gap.filter(|it| !is_own(it) && !is_held(it));
-    let other = others.clone().find(says_more).or_else(|| others.clone().find(has_line))?;
-    let after = later.clone().find(says_more).or_else(|| later.clone().find(has_line))?;
-    Some(Cause {
-        between: vec![other],
-        after: Some(after),
-        resumed: Some(resumed),
-        put_off,
-        ..Cause::default()
-    })
+    let (related, [before, after]) =
+        (race.related(before, after), [before, after].map(|it| Some(it?.entry)));
+    Some(Cause { before, between, after, resumed, put_off, related, is_conflict: true })
 }
 
-fn conflict_of(trace: &Trace<'_>, intrusions: &Intrusions, entry: usize) -> Option<Conflict> {
-    let mut steps = trace.entries[entry].steps.clone().filter(|_| !trace.entries[entry].panics);
-    steps.find_map(|at| intrusions.against(trace, at)).map(|it| (entry, it))
-}
-
-/// Taking turns at a lock says less than what is done under it, so this looks into one critical section.
-fn nearest_conflict(
-    trace: &Trace<'_>,
-    intrusions: &Intrusions,
-    entries: impl Iterator<Item = usize>,
-    enters_section: impl Fn(Purpose) -> bool,
-) -> Option<Conflict> {
-    let mut at_lock = None;
-    for entry in entries {
-        let conflict = conflict_of(trace, intrusions, entry);
-        match trace.purpose(entry) {
-            Purpose::Acquire { .. } | Purpose::Release if at_lock.is_some() => break,
-            it @ (Purpose::Acquire { .. } | Purpose::Release) if enters_section(it) => {
-                at_lock = conflict
-            }
-            _ if conflict.is_some() => return conflict,
-            _ => {}
-        }
-    }
-    at_lock
+/// The first entry that has a line, and if possible is more than a plain read.
+fn first_to_tell(trace: &Trace<'_>, entries: impl Iterator<Item = usize> + Clone) -> Option<usize> {
+    let mut placed = entries.filter(|&it| trace.source(trace.focus(it)).is_some());
+    placed
+        .clone()
+        .find(|&it| !matches!(trace.focus(it).action, StepKind::Read { .. }))
+        .or(placed.next())
 }
 
 /// With no preemption to blame, the last two steps that conflict. The test's own thread mostly only looks

@@ -35,6 +35,7 @@ pub(crate) struct Trace<'a> {
     pub(super) sharing: Sharing,
     /// The steps that spawned threads, or allocated tasks.
     pub(crate) spawns: BTreeMap<Actor, usize>,
+    spawned: BTreeMap<usize, Actor>,
     /// By the frame of the function that is called.
     calls: HashMap<FrameNumber, LibraryCall<'a>>,
 }
@@ -50,7 +51,9 @@ impl<'a> Trace<'a> {
         }
         let blocks = Blocks::new(steps);
         let (spawns, entries, sharing) = (spawns(steps, &blocks), Vec::new(), Sharing::default());
-        let mut trace = Self { lookup, steps, scope, entries, blocks, sharing, spawns, calls };
+        let spawned = spawns.iter().map(|(&actor, &step)| (step, actor)).collect();
+        let mut trace =
+            Self { lookup, steps, scope, entries, blocks, sharing, spawns, spawned, calls };
         trace.entries = trace.split();
         trace.sharing = Sharing::new(steps, &trace.blocks, &trace.steps_that_count());
         for index in 0..trace.entries.len() {
@@ -107,8 +110,7 @@ impl<'a> Trace<'a> {
 
     /// The task that a step allocated.
     pub(crate) fn task_spawned_by(&self, step: usize) -> Option<Actor> {
-        let spawns = self.spawns.iter().filter(|_| self.steps[step].action == StepKind::Allocate);
-        spawns.into_iter().find(|&(_, &spawn)| spawn == step).map(|(&task, _)| task)
+        self.spawned.get(&step).copied().filter(|it| matches!(it, Actor::Task(_)))
     }
 
     /// Whether a step is worth telling for itself, even from within a library.
@@ -192,7 +194,7 @@ impl<'a> Trace<'a> {
             let is_adjacent = |&last: &usize| {
                 entries[last].steps.end == at && !entries[last].waits && !self.is_notable(at - 1)
             };
-            let index = part_before.filter(is_adjacent).unwrap_or_else(|| entries.len());
+            let index = part_before.filter(is_adjacent).unwrap_or(entries.len());
             if index == entries.len() {
                 part_before.inspect(|&before| entries[before].goes_on = true);
                 entries.push(Entry {

@@ -14,6 +14,7 @@ mod cause;
 mod entries;
 mod library;
 mod memory;
+mod race;
 mod relevance;
 mod scope;
 mod waits;

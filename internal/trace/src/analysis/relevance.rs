@@ -115,6 +115,11 @@ fn is_incidental(trace: &Trace<'_>, index: usize) -> bool {
     let (entry, step) = (&trace.entries[index], trace.focus(index));
     let call = trace.library_call(step).filter(|call| call.purpose == Purpose::Other);
     trace.sharing.is_initialisation(trace.steps, entry.focus)
+        || (step.action == StepKind::Free
+            && !matches!(
+                trace.lookup.record.problem,
+                Problem::UseAfterFree { .. } | Problem::Leak(_)
+            ))
         || call.is_some_and(|call| ["drop", "clone"].contains(&&*call.written.name))
         || (entry.goes_on && !step.action.disturbs())
 }
@@ -185,7 +190,8 @@ fn demote_repeated_reads(trace: &Trace<'_>, ranks: &mut [Relevance]) {
         match step.action {
             _ if *rank < Relevance::Shared || trace.entries[entry].steps.len() > 1 => {}
             Load { value, .. } | Read { value: Some(value) } => {
-                if known.insert(step.address, value) == Some(value) && *rank < Relevance::Anomaly {
+                let is_known = known.insert(step.address, value) == Some(value);
+                if is_known && *rank < Relevance::Anomaly {
                     *rank = Relevance::Private;
                 }
             }

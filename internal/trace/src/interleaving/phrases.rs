@@ -86,8 +86,8 @@ pub(super) fn spelled_out<'a>(
         StepKind::Update { old, new, .. } => {
             format!("change {place} from {} to {}", value(old), value(new))
         }
-        StepKind::FailedExchange { found, .. } => {
-            format!("fail to exchange {place}, which is {}", value(found))
+        StepKind::FailedExchange { expected, found, .. } => {
+            format!("fail to change {place} from {} (it is {})", value(expected), value(found))
         }
         _ => format!("{} {place}", step.action.name()),
     }

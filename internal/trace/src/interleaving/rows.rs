@@ -60,6 +60,12 @@ pub(crate) enum RowKind {
 
 type PlacedRow<'a> = (CallPath<'a>, StepRow<'a>);
 
+enum Piece<'a> {
+    /// The first entry of a run, and its rows.
+    Run(usize, Vec<PlacedRow<'a>>),
+    Remark(String),
+}
+
 pub(super) fn write<'a>(
     outline: &Outline<'_, 'a>,
     is_kept: &[bool],
@@ -75,8 +81,7 @@ pub(super) fn write<'a>(
     let shows_every_call = is_full || !trace.steps.iter().any(|step| step.action.is_access());
     let mut writer = RowWriter { analysis, namer, paths: CallPaths::new(trace), shows_orderings };
 
-    // Each is a first entry with its rows, or a remark.
-    let mut parts = Vec::<Result<(usize, Vec<PlacedRow<'a>>), String>>::new();
+    let mut parts = Vec::new();
     let mut follows_run = false;
     let marked = analysis.causes.iter().rev().take(if has_asides { usize::MAX } else { 1 });
     for (group, items) in &outline.groups {
@@ -94,26 +99,32 @@ pub(super) fn write<'a>(
                 let rows = follows_run.then(|| writer.run(run, &items));
                 match (parts.last_mut(), rows) {
                     (_, None) => {}
-                    (Some(Ok((entry, earlier))), Some(rows))
+                    (Some(Piece::Run(entry, earlier)), Some(rows))
                         if trace.focus(*entry).owner() == first.owner() =>
                     {
                         // Nothing is shown of what came between.
                         earlier.pop_if(|(_, row)| row.kind == RowKind::Preemption);
                         earlier.extend(rows);
                     }
-                    (_, Some(rows)) => parts.push(Ok((run.entries.start, rows))),
+                    (_, Some(rows)) => parts.push(Piece::Run(run.entries.start, rows)),
                 }
                 continue;
             }
             RunGroup::Repeated(runs) => format!("and so on, for {}", count(runs, "switch")),
             RunGroup::Alike(calls) => format!("{} like it", count(calls, "more call")),
         };
-        parts.extend(std::mem::take(&mut follows_run).then_some(Err(remark)));
+        parts.extend(std::mem::take(&mut follows_run).then_some(Piece::Remark(remark)));
     }
+    parts.retain(|part| !matches!(part, Piece::Run(_, rows) if rows.is_empty()));
+    add_headings(analysis, parts)
+}
+
+fn add_headings<'a>(analysis: &Analysis<'a>, parts: Vec<Piece<'a>>) -> Vec<ShownRun<'a>> {
+    let (trace, lookup) = (&analysis.trace, analysis.trace.lookup);
 
     let (mut actors, mut owners) = (BTreeSet::new(), BTreeSet::new());
-    let show = |part: Result<(usize, Vec<PlacedRow<'a>>), String>| match part {
-        Ok((entry, rows)) => {
+    let show = |part| match part {
+        Piece::Run(entry, rows) => {
             let step = trace.focus(entry);
             let (call, continued) = (lookup.call_of(step), !owners.insert(step.owner()));
             let rest = match call {
@@ -128,16 +139,12 @@ pub(super) fn write<'a>(
             let (thread, call) = (Some(step.thread), call.map(|it| it.id));
             ShownRun { thread, call, continued, heading, rows: tree::nest(rows) }
         }
-        Err(remark) => {
+        Piece::Remark(remark) => {
             let (heading, rows) = (Default::default(), vec![StepRow::new(RowKind::Fold, remark)]);
             ShownRun { thread: None, call: None, continued: false, heading, rows }
         }
     };
-    parts
-        .into_iter()
-        .filter(|part| !part.as_ref().is_ok_and(|it| it.1.is_empty()))
-        .map(show)
-        .collect()
+    parts.into_iter().map(show).collect()
 }
 
 /// The user's line that spawned a thread or a task, or else the innermost that is looked into.

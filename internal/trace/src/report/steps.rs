@@ -31,7 +31,7 @@ pub(super) fn write(
     }
     if interleaving.left_out > 0 {
         let left_out = count(interleaving.left_out, "minor step");
-        heading = heading.and(FAINT, format!(" ({left_out} left out)"));
+        heading = heading.and(FAINT, format!(" ({left_out} left out, which `show --full` has)"));
     }
     out.line(heading.and(PLAIN, ":"));
     out.gap();
