@@ -89,11 +89,15 @@ impl Case {
         // In a plain build, `Auto` gives stress a large share, and what that finds shrinks by luck.
         let engine =
             (!cfg!(threadcheck) && self.expected != Expected::Pass).then_some(Engine::Scheduled);
+        // By default, shrinking gives up some certainty for speed, and these sizes must always be reached.
+        let has_size = matches!(self.expected, Expected::Failure { calls: 2.., .. });
+        let shrink_time = has_size.then_some(Duration::from_secs(30));
         for &seed in seeds {
             let tuning = Tuning {
                 seed: Some(seed),
                 scenarios: Some(scenarios),
                 engine,
+                shrink_time,
                 ..Tuning::default()
             };
             let result = (self.run)(&tuning);

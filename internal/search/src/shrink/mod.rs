@@ -30,6 +30,8 @@ const SCHEDULE_TIME: Duration = Duration::from_millis(1500);
 const WINDOW_TIME: Duration = Duration::from_secs(1);
 /// How long to look for a failure again under other schedules, if its own no longer leads to it.
 const RECORDING_TIME: Duration = Duration::from_secs(2);
+/// A candidate gets so many fresh schedules, and by default perhaps fewer.
+const MOST_SCHEDULES: u64 = 400;
 /// The executions in which to look for a plainer form of a failure.
 const BRIEF_SEARCH: u64 = 32;
 /// Each candidate that times out costs that time, and leaves a thread running.
@@ -76,7 +78,9 @@ pub(crate) fn shrink(
         waits: [0; 2],
         is_halted: false,
         executions_to_fail: 100,
-        schedules: schedules_for_a_candidate(search),
+        schedules: settings
+            .shrink_time
+            .map_or_else(|| schedules_for_a_candidate(search), |_| MOST_SCHEDULES),
     };
     let leaves_threads = original.fault.kind.abandons_threads() && !settings.fresh_process;
     if leaves_threads && shrinker.stuck_threads_interfere()? {
@@ -335,7 +339,7 @@ impl Shrinker<'_> {
 fn schedules_for_a_candidate(search: &Tally) -> u64 {
     const POINTS: u64 = 16_000;
     let points = (search.points.atomics + search.points.allocations) / search.executions.max(1);
-    (POINTS / points.max(1)).max(search.executions).clamp(24, 400)
+    (POINTS / points.max(1)).max(search.executions).clamp(24, MOST_SCHEDULES)
 }
 
 fn short_timeout(timeout: Duration) -> Duration {
