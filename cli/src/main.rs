@@ -3,6 +3,7 @@
 
 mod cargo;
 mod explore;
+mod generate;
 mod history;
 mod instrument;
 mod options;
@@ -25,6 +26,7 @@ const CANNOT_RUN: u8 = 2;
 #[command(name = "cargo-threadcheck", bin_name = "cargo threadcheck", version, about)]
 enum Subcommand {
     Explore(explore::ExploreOptions),
+    Generate(generate::GenerateOptions),
     /// Run `cargo test` on an instrumented build
     Test(Forwarded),
     /// Run `cargo nextest` on an instrumented build
@@ -69,6 +71,7 @@ fn run() -> Result<ExitCode> {
     // Clap would swallow a leading `--`, so cargo gets the words as they were typed.
     match Subcommand::parse_from([&["cargo-threadcheck".into()], &words[..]].concat()) {
         Subcommand::Explore(options) => explore::run(&options),
+        Subcommand::Generate(options) => generate::run(&options),
         Subcommand::Test(_) => cargo::test(&words[1..]),
         Subcommand::Nextest(_) => cargo::nextest(&words[1..]),
         Subcommand::Run(_) => cargo::run(&words[1..]),

@@ -1,0 +1,301 @@
+//! Turns rustdoc's JSON into items.
+
+use super::item::{
+    Export, Function, GenericParameter, Generics, ImplItem, SelfParameter, TraitItem, TypeBody,
+    TypeItem,
+};
+use super::json;
+use super::ty::{Bound, Ty};
+use anyhow::Result;
+use rustdoc_types as doc;
+use rustdoc_types::{Id, ItemEnum, Type};
+use std::collections::BTreeMap;
+
+/// Words that the documentation of deferred reclamation is bound to use.
+const RECLAMATION: [&str; 6] =
+    ["epoch", "hazard pointer", "reclaim", "reclam", "garbage", "retire"];
+
+/// The items of some crates, public or not, by the paths of their definitions.
+#[derive(Default)]
+pub(super) struct Items {
+    pub(super) modules: BTreeMap<String, Vec<Export>>,
+    pub(super) types: BTreeMap<String, TypeItem>,
+    pub(super) traits: BTreeMap<String, TraitItem>,
+    pub(super) functions: BTreeMap<String, Function>,
+    /// By the path of the type.
+    pub(super) impls: BTreeMap<String, Vec<ImplItem>>,
+    pub(super) mentions_reclamation: bool,
+}
+
+impl Items {
+    pub(super) fn add(&mut self, json: &[u8]) -> Result<()> {
+        let source = Documentation(json::parse(json)?);
+        let mut items = Vec::from_iter(source.0.index.values().filter(|it| it.crate_id == 0));
+        items.sort_by_key(|it| (it.span.as_ref().map(|it| (&it.filename, it.begin)), it.id));
+        let mut impls = Vec::new();
+        for item in items {
+            let (path, text) = (source.path(item.id), docs(item));
+            self.mentions_reclamation |= RECLAMATION.iter().any(|word| text.contains(word));
+            match (&item.inner, path) {
+                (ItemEnum::Impl(it), _) => impls.extend(source.implementation(item, it)),
+                (ItemEnum::Module(it), Some(path)) => {
+                    let exports = source.all(&it.items).filter_map(|it| source.export(it));
+                    self.modules.insert(path, exports.collect());
+                }
+                (ItemEnum::Function(_), Some(path)) => {
+                    self.functions.extend(source.function(item).map(|it| (path, it)));
+                }
+                (ItemEnum::Trait(it), Some(path)) => {
+                    let functions = source.all(&it.items).filter_map(|it| source.function(it));
+                    let generics = source.generics(&it.generics);
+                    self.traits
+                        .insert(path, TraitItem { generics, functions: functions.collect() });
+                }
+                (other, path) => self.types.extend(path.zip(source.type_item(other))),
+            }
+        }
+        for item in impls {
+            let mut target = &item.target;
+            while let Some(TypeItem { body: TypeBody::Alias(it), .. }) =
+                self.types.get(target.path())
+            {
+                target = it;
+            }
+            self.impls.entry(target.path().to_owned()).or_default().push(item);
+        }
+        let mut crates = source.0.paths.values().filter_map(|it| it.path.first());
+        self.mentions_reclamation |= crates.any(|name| name.contains("epoch"));
+        Ok(())
+    }
+}
+
+fn docs(item: &doc::Item) -> String {
+    item.docs.as_deref().unwrap_or_default().to_lowercase()
+}
+
+fn is_hidden(item: &doc::Item) -> bool {
+    item.attrs.iter().any(|it| matches!(it, doc::Attribute::Other(it) if it.contains(json::HIDDEN)))
+}
+
+fn is_public(item: &doc::Item) -> bool {
+    item.visibility == doc::Visibility::Public && !is_hidden(item)
+}
+
+struct Documentation(doc::Crate);
+
+impl Documentation {
+    fn path(&self, id: Id) -> Option<String> {
+        Some(self.0.paths.get(&id)?.path.join("::"))
+    }
+
+    fn all<'a>(&self, ids: impl IntoIterator<Item = &'a Id>) -> impl Iterator<Item = &doc::Item> {
+        ids.into_iter().filter_map(|id| self.0.index.get(id))
+    }
+
+    fn export(&self, item: &doc::Item) -> Option<Export> {
+        let (name, id) = match &Some(item).filter(|it| is_public(it))?.inner {
+            ItemEnum::Use(it) if it.name != "_" => ((!it.is_glob).then(|| it.name.clone()), it.id?),
+            _ => (Some(item.name.clone()?), item.id),
+        };
+        let is_module = match self.0.paths.get(&id)?.kind {
+            doc::ItemKind::Macro | doc::ItemKind::ProcAttribute | doc::ItemKind::ProcDerive => None,
+            kind => Some(kind == doc::ItemKind::Module),
+        };
+        Some(Export { name, path: self.path(id)?, is_module: is_module? })
+    }
+
+    fn type_item(&self, item: &ItemEnum) -> Option<TypeItem> {
+        let fields = |ids: Vec<&Id>| {
+            let field = |it: &doc::Item| match &it.inner {
+                ItemEnum::StructField(ty) => Some(self.ty(ty)),
+                _ => None,
+            };
+            Vec::from_iter(self.all(ids).filter_map(field))
+        };
+        let variant = |it: &doc::Item| match &it.inner {
+            ItemEnum::Variant(doc::Variant { kind: doc::VariantKind::Tuple(ids), .. }) => {
+                Some((it.name.clone()?, fields(ids.iter().flatten().collect())))
+            }
+            _ => Some((it.name.clone()?, Vec::new())),
+        };
+        let (generics, body) = match item {
+            ItemEnum::Struct(it) => {
+                let ids = match &it.kind {
+                    doc::StructKind::Unit => Vec::new(),
+                    doc::StructKind::Tuple(ids) => ids.iter().flatten().collect(),
+                    doc::StructKind::Plain { fields, .. } => fields.iter().collect(),
+                };
+                (&it.generics, TypeBody::Fields(fields(ids)))
+            }
+            ItemEnum::Union(it) => {
+                (&it.generics, TypeBody::Fields(fields(it.fields.iter().collect())))
+            }
+            ItemEnum::Enum(it) => (
+                &it.generics,
+                TypeBody::Variants(self.all(&it.variants).filter_map(variant).collect()),
+            ),
+            ItemEnum::TypeAlias(it) => (&it.generics, TypeBody::Alias(self.ty(&it.type_))),
+            _ => return None,
+        };
+        Some(TypeItem { generics: self.generics(generics), body })
+    }
+
+    fn implementation(&self, item: &doc::Item, block: &doc::Impl) -> Option<ImplItem> {
+        if block.is_negative || block.blanket_impl.is_some() || is_hidden(item) {
+            return None;
+        }
+        let (mut of_trait, mut functions) =
+            (block.trait_.as_ref().map(|it| self.bound(it)), Vec::new());
+        for item in self.all(&block.items) {
+            match (&mut of_trait, &item.inner) {
+                (Some(bound), ItemEnum::AssocType { type_: Some(ty), .. }) => {
+                    bound.associated.push((item.name.clone()?, self.ty(ty)));
+                }
+                (None, _) if is_public(item) => functions.extend(self.function(item)),
+                _ => {}
+            }
+        }
+        let (generics, target) = (self.generics(&block.generics), self.ty(&block.for_));
+        Some(ImplItem { generics, target, of_trait, functions })
+    }
+
+    fn function(&self, item: &doc::Item) -> Option<Function> {
+        let ItemEnum::Function(it) = &Some(item).filter(|it| !is_hidden(it))?.inner else {
+            return None;
+        };
+        let mut inputs =
+            Vec::from_iter(it.sig.inputs.iter().map(|it| (it.0.clone(), self.ty(&it.1))));
+        let receiver = inputs.first().map_or(SelfParameter::Absent, |(name, ty)| {
+            let is_self = *ty.without_reference() == Ty::Parameter("Self".into());
+            match (&**name, ty.path(), is_self) {
+                ("self", "&", true) => SelfParameter::Shared,
+                ("self", "&mut", true) => SelfParameter::Exclusive,
+                ("self", _, true) => SelfParameter::Owned,
+                ("self", ..) => SelfParameter::Wrapped,
+                ("this", "&", _) => SelfParameter::SharedByPath,
+                _ => SelfParameter::Absent,
+            }
+        });
+        inputs.drain(..usize::from(receiver != SelfParameter::Absent));
+        Some(Function {
+            name: item.name.clone()?,
+            docs: docs(item),
+            generics: self.generics(&it.generics),
+            receiver,
+            inputs,
+            output: self.output(it.sig.output.as_ref()),
+            is_async: it.header.is_async,
+            is_unsafe: it.header.is_unsafe,
+            is_deprecated: item.deprecation.is_some(),
+        })
+    }
+
+    fn generics(&self, source: &doc::Generics) -> Generics {
+        let mut generics = Generics::default();
+        let mut bounded = Vec::new();
+        for doc::GenericParamDef { name, kind } in &source.params {
+            let (default, constant) = match kind {
+                doc::GenericParamDefKind::Type { is_synthetic: true, .. } => continue,
+                doc::GenericParamDefKind::Type { bounds, default, .. } => {
+                    bounded.push((Ty::Parameter(name.clone()), bounds));
+                    (default.as_ref().map(|it| self.ty(it)), None)
+                }
+                doc::GenericParamDefKind::Const { type_, default } => {
+                    (default.as_deref().map(constant), Some(self.ty(type_)))
+                }
+                doc::GenericParamDefKind::Lifetime { .. } => {
+                    generics.has_lifetime = true;
+                    continue;
+                }
+            };
+            generics.parameters.push(GenericParameter { name: name.clone(), default, constant });
+        }
+        for predicate in &source.where_predicates {
+            if let doc::WherePredicate::BoundPredicate { type_, bounds, .. } = predicate {
+                bounded.push((self.ty(type_), bounds));
+            }
+        }
+        for (ty, bounds) in bounded {
+            generics.bounds.extend(self.bounds(bounds).into_iter().map(|it| (ty.clone(), it)));
+        }
+        generics
+    }
+
+    fn bounds(&self, bounds: &[doc::GenericBound]) -> Vec<Bound> {
+        let bound = |it: &doc::GenericBound| match it {
+            doc::GenericBound::TraitBound { trait_, .. } => Some(self.bound(trait_)),
+            _ => None,
+        };
+        bounds.iter().filter_map(bound).collect()
+    }
+
+    fn bound(&self, source: &doc::Path) -> Bound {
+        let argument = |it: &doc::GenericArg| match it {
+            doc::GenericArg::Type(ty) => Some(self.ty(ty)),
+            doc::GenericArg::Const(it) => Some(constant(&it.expr)),
+            _ => None,
+        };
+        let equality = |it: &doc::AssocItemConstraint| match &it.binding {
+            doc::AssocItemConstraintKind::Equality(doc::Term::Type(ty)) => {
+                Some((it.name.clone(), self.ty(ty)))
+            }
+            _ => None,
+        };
+        let (arguments, associated) = match source.args.as_deref() {
+            Some(doc::GenericArgs::AngleBracketed { args, constraints }) => (
+                args.iter().filter_map(argument).collect(),
+                constraints.iter().filter_map(equality).collect(),
+            ),
+            Some(doc::GenericArgs::Parenthesized { inputs, output }) => (
+                inputs.iter().map(|it| self.ty(it)).collect(),
+                vec![("Output".to_owned(), self.output(output.as_ref()))],
+            ),
+            _ => Default::default(),
+        };
+        let path = self.path(source.id).unwrap_or_else(|| format!("_::{}", source.path));
+        Bound { path, arguments, associated }
+    }
+
+    fn output(&self, ty: Option<&Type>) -> Ty {
+        ty.map_or(Ty::named("()"), |it| self.ty(it))
+    }
+
+    fn ty(&self, ty: &Type) -> Ty {
+        let (head, arguments) = match ty {
+            Type::ResolvedPath(path) => {
+                let Bound { path, arguments, .. } = self.bound(path);
+                return Ty::Applied(path, arguments);
+            }
+            Type::Generic(name) => return Ty::Parameter(name.clone()),
+            Type::ImplTrait(bounds) => return Ty::Bounded(self.bounds(bounds)),
+            Type::DynTrait(it) => {
+                return Ty::Bounded(it.traits.iter().map(|it| self.bound(&it.trait_)).collect());
+            }
+            Type::QualifiedPath { name, self_type, .. } => {
+                return Ty::Associated(Box::new(self.ty(self_type)), name.clone());
+            }
+            Type::Primitive(name) => (&**name, Vec::new()),
+            Type::FunctionPointer(it) => {
+                let inputs = it.sig.inputs.iter().map(|it| self.ty(&it.1));
+                ("fn", inputs.chain([self.output(it.sig.output.as_ref())]).collect())
+            }
+            Type::Tuple(fields) => ("()", fields.iter().map(|it| self.ty(it)).collect()),
+            Type::Slice(item) => ("[]", vec![self.ty(item)]),
+            Type::Array { type_, len } => ("[;]", vec![self.ty(type_), constant(len)]),
+            Type::RawPointer { .. } => ("*", Vec::new()),
+            Type::BorrowedRef { is_mutable, type_, .. } => {
+                (if *is_mutable { "&mut" } else { "&" }, vec![self.ty(type_)])
+            }
+            Type::Pat { .. } | Type::Infer => ("_", Vec::new()),
+        };
+        Ty::Applied(head.to_owned(), arguments)
+    }
+}
+
+/// An expression from the crate is never taken over as code, unless it is a plain literal.
+fn constant(expression: &str) -> Ty {
+    match expression.parse::<u64>().is_ok() || expression.parse::<bool>().is_ok() {
+        true => Ty::named(expression),
+        false => Ty::Parameter(expression.to_owned()),
+    }
+}

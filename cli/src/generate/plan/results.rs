@@ -1,0 +1,277 @@
+//! Code that turns a result into plain data, which holds no lock, borrows nothing and can be compared.
+
+use super::arguments::ArgumentWriter;
+use super::generics::Chooser;
+use crate::generate::api::{SelfParameter, Ty, TypeBody, identifier, last_segment};
+
+/// The most items that are taken from an iterator, which may have no end.
+const MAX_ITEMS: usize = 16;
+/// The most types that are looked through, since they may hold each other.
+const MAX_STEPS: usize = 24;
+/// Variants that mean "not now".
+const TRANSIENT: [&str; 7] =
+    ["Locked", "Retry", "Busy", "WouldBlock", "Contended", "Abort", "Inconsistent"];
+
+/// What was met on the way.
+#[derive(Default)]
+pub(super) struct ResultTraits {
+    /// It was read through a guard or an entry.
+    pub(super) is_guarded: bool,
+    pub(super) is_iteration: bool,
+    /// It was a handle that is dropped unread.
+    pub(super) is_handle: bool,
+    /// Patterns for the variants that mean "not now".
+    pub(super) transient: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Depth {
+    /// Through the crate's own types.
+    Full,
+    /// Through std's only, for when the other does not compile.
+    Shallow,
+}
+
+pub(super) struct ResultReader<'w, 'a> {
+    chooser: Chooser<'a>,
+    /// For the values that are written through guards.
+    writer: &'w mut ArgumentWriter<'a>,
+    depth: Depth,
+    /// Whether an iterator is likely to take its items out.
+    is_end: bool,
+    may_write: bool,
+    steps: usize,
+    pub(super) traits: ResultTraits,
+}
+
+fn is_plain_copy(ty: &Ty) -> bool {
+    match ty.standard() {
+        ("()" | "Option" | "Result" | "Poll", inner @ [_, _, ..]) => {
+            inner.iter().all(is_plain_copy)
+        }
+        ("()" | "Option" | "Poll", inner) => inner.iter().all(is_plain_copy),
+        ("bool" | "char" | "f32" | "f64" | "Duration" | "Infallible", _) => true,
+        (name, _) => ty.is_integer() || name.starts_with("NonZero"),
+    }
+}
+
+/// `code.method(|it| inner)`, in the shortest form.
+fn mapped(code: &str, method: &str, inner: Option<&str>) -> String {
+    match inner {
+        Some("it") => code.to_owned(),
+        Some("*it") if method == "map" => format!("{code}.copied()"),
+        Some(inner) => format!("{code}.{method}(|it| {inner})"),
+        None => format!("{code}.{method}(drop)"),
+    }
+}
+
+fn debug_text(code: &str) -> String {
+    if code == "it" {
+        r#"format!("{it:?}")"#.into()
+    } else {
+        format!(r#"format!("{{:?}}", {code})"#)
+    }
+}
+
+impl<'w, 'a> ResultReader<'w, 'a> {
+    pub(super) fn new(
+        chooser: Chooser<'a>,
+        writer: &'w mut ArgumentWriter<'a>,
+        depth: Depth,
+        is_end: bool,
+    ) -> Self {
+        let (may_write, traits) = (depth == Depth::Full, ResultTraits::default());
+        Self { chooser, writer, depth, is_end, may_write, steps: 0, traits }
+    }
+
+    /// Plain data from the `ty` that `code` gives after so many `*`, or nothing if it holds none.
+    pub(super) fn read(&mut self, code: &str, stars: usize, ty: &Ty) -> Option<String> {
+        self.steps += 1;
+        let place = format!("{}{code}", "*".repeat(stars));
+        let borrowed = if stars == 0 { code.to_owned() } else { format!("({place}).as_ref()") };
+        match ty.standard() {
+            _ if self.steps > MAX_STEPS => None,
+            _ if is_plain_copy(ty) => Some(place),
+            ("Tracked", _) if code.starts_with('&') => Some(format!("Tracked::get({code})")),
+            ("Tracked", _) => Some(format!("{code}.get()")),
+            ("String", _) if stars == 0 => Some(place),
+            ("String" | "str", _) => Some(format!("{code}.to_string()")),
+            ("&mut", [target]) => self.through(code, stars, target, true),
+            ("&" | "Arc" | "Box" | "Rc" | "Pin" | "Cow", [target]) => {
+                self.read(code, stars + 1, target)
+            }
+            ("Option", [inner]) => Some(match self.read("it", stars.min(1), inner) {
+                Some(inner) => mapped(&borrowed, "map", Some(&inner)),
+                None => format!("{code}.is_some()"),
+            }),
+            ("Poll", [inner]) => Some(mapped(code, "map", self.read("it", 0, inner).as_deref())),
+            ("Result" | "LockResult" | "TryLockResult", [inner, error @ ..]) => {
+                let inner = self.read("it", stars.min(1), inner);
+                let (was_handle, may_write) =
+                    (self.traits.is_handle, std::mem::take(&mut self.may_write));
+                let error = error.first().and_then(|it| self.read("it", stars.min(1), it));
+                (self.traits.is_handle, self.may_write) = (was_handle, may_write);
+                Some(match (inner.as_deref(), error.as_deref()) {
+                    (None | Some("it"), None) if inner.is_none() || ty.success().path() == "()" => {
+                        format!("{code}.is_ok()")
+                    }
+                    (inner, error) => mapped(&mapped(&borrowed, "map", inner), "map_err", error),
+                })
+            }
+            ("()", fields) => self.tuple(code, fields),
+            ("Vec", [item]) if stars == 0 && is_plain_copy(item) => Some(place),
+            ("Vec" | "VecDeque" | "[]" | "[;]", [item, ..]) => {
+                let item = self.read("it", 1, item)?;
+                Some(match &*item {
+                    "*it" if ty.standard().0 != "VecDeque" => format!("{code}.to_vec()"),
+                    _ => format!(
+                        "{}.collect::<Vec<_>>()",
+                        mapped(&format!("{code}.iter()"), "map", Some(&item))
+                    ),
+                })
+            }
+            ("*" | "Instant" | "SystemTime", _) => None,
+            _ => {
+                let own = (self.depth == Depth::Full).then(|| self.own(code, stars, ty)).flatten();
+                self.traits.is_handle |= own.is_none() && stars == 0;
+                own
+            }
+        }
+    }
+
+    fn tuple(&mut self, code: &str, fields: &[Ty]) -> Option<String> {
+        let is_variable =
+            code.trim_end_matches(|it: char| it == '.' || it.is_ascii_digit()) == "it";
+        let name = if is_variable { code } else { "it" };
+        let read = |(index, field)| self.read(&format!("{name}.{index}"), 0, field);
+        let tuple = match &Vec::from_iter(fields.iter().enumerate().filter_map(read))[..] {
+            [] => return None,
+            [only] => only.clone(),
+            several => format!("({})", several.join(", ")),
+        };
+        Some(if is_variable { tuple } else { format!("{{ let it = {code}; {tuple} }}") })
+    }
+
+    /// What a guard or reference points to. An exclusive one is also written through, to show that it is so.
+    fn through(
+        &mut self,
+        code: &str,
+        stars: usize,
+        target: &Ty,
+        is_exclusive: bool,
+    ) -> Option<String> {
+        if is_exclusive && stars == 0 && self.may_write && target.is_value() {
+            let new = self.writer.value(target, "new").ok()?;
+            return self.read(&format!("exchange({code}, {new})"), 0, target);
+        }
+        self.read(code, stars + 1, target)
+    }
+
+    /// Reads a type that is not one of std's containers.
+    fn own(&mut self, code: &str, stars: usize, ty: &Ty) -> Option<String> {
+        let (api, name) = (self.chooser.api, last_segment(ty.path()));
+        if let Some(item) = api.associated(ty, "Iterator", "Item").filter(|_| stars == 0) {
+            return Some(self.iteration(code, &item));
+        }
+        let is_foreign_guard = api.type_item(ty).is_none() && name.ends_with("Guard");
+        let guessed = || ty.arguments().last().filter(|_| is_foreign_guard).cloned();
+        let members = api.members(ty);
+        let member = |name: &str| {
+            members.iter().find(|it| it.function.name == name && !it.function.is_unsafe)
+        };
+        if let Some(target) = api.associated(ty, "Deref", "Target").or_else(guessed) {
+            self.traits.is_guarded = true;
+            let is_exclusive = api.implements(ty, "DerefMut")
+                || is_foreign_guard && (name.contains("Mutex") || name.contains("Write"));
+            // The guard's own `get` would hide that of `Tracked`.
+            let is_hidden = target == Ty::tracked() && member("get").is_some();
+            if is_hidden && !(is_exclusive && stars == 0 && self.may_write) {
+                return self.read(&format!("&{code}"), 0, &target);
+            }
+            return self.through(code, stars, &target, is_exclusive);
+        }
+        if let Some(insert) = member("or_insert").filter(|_| stars == 0 && self.may_write)
+            && let [(_, value)] = &insert.function.inputs[..]
+        {
+            (self.traits.is_guarded, self.may_write) = (true, false);
+            let value = self.writer.value(&api.resolve(value, &insert.bindings), "value").ok()?;
+            let (code, output) = (format!("{code}.or_insert({value})"), api.output_of(insert));
+            return self.read(&code, 0, &output).or(Some(format!("_ = {code}")));
+        }
+        let is_small = !self.chooser.is_shared_state(ty)
+            || api.type_item(ty).is_some_and(|it| it.generics.has_lifetime);
+        let getter = ["value", "get"].into_iter().filter_map(member).find(|it| {
+            let is_simple =
+                it.function.receiver == SelfParameter::Shared && it.function.inputs.is_empty();
+            is_simple && (is_small || it.function.output.path() == "&")
+        });
+        if let Some(getter) = getter {
+            self.traits.is_guarded = true;
+            return self.read(
+                &format!("{code}.{}()", getter.function.name),
+                0,
+                &api.output_of(getter),
+            );
+        }
+        self.data(code, stars, ty)
+    }
+
+    fn iteration(&mut self, code: &str, item: &Ty) -> String {
+        (self.traits.is_iteration, self.may_write) = (true, false);
+        if self.is_end || item == self.chooser.value {
+            let next = Ty::Applied("std::option::Option".into(), vec![item.clone()]);
+            return self.read(&format!("{code}.next()"), 0, &next).unwrap_or(format!("_ = {code}"));
+        }
+        let (items, item) = (format!("{code}.take({MAX_ITEMS})"), self.read("it", 0, item));
+        match item {
+            Some(item) => format!("{}.collect::<Vec<_>>()", mapped(&items, "map", Some(&item))),
+            None => format!("{items}.count()"),
+        }
+    }
+
+    /// Reads an error, an enum or a plain struct: as it is, or else as text.
+    fn data(&mut self, code: &str, stars: usize, ty: &Ty) -> Option<String> {
+        let api = self.chooser.api;
+        let is_error = last_segment(ty.path()).ends_with("Error") || api.implements(ty, "Error");
+        let Some(item) = api.type_item(ty) else { return is_error.then(|| debug_text(code)) };
+        let variants =
+            if let TypeBody::Variants(variants) = &item.body { &variants[..] } else { &[] };
+        let is_plain = !self.chooser.is_shared_state(ty);
+        if !api.implements(ty, "Debug") || !(is_error || is_plain || !variants.is_empty()) {
+            return None;
+        }
+        let is_comparable = stars == 0
+            && is_plain
+            && !item.generics.has_lifetime
+            && ty.arguments().iter().all(is_plain_copy)
+            && api.implements(ty, "PartialEq");
+        for (name, _) in variants.iter().filter(|it| TRANSIENT.contains(&&*it.0)) {
+            let pattern = if is_comparable { name.clone() } else { format!("{name:?}") };
+            self.traits.transient.push(if is_error { format!("Err({pattern})") } else { pattern });
+        }
+        if is_comparable {
+            return Some(code.to_owned());
+        }
+        // `Debug` often hides what a variant holds.
+        let (bindings, mut arms) = (item.generics.bind(ty.arguments()), Vec::new());
+        for (name, fields) in variants.iter().filter(|_| !is_error && stars == 0) {
+            if let ([field], Some(path)) = (&fields[..], api.public_path(ty.path())) {
+                self.may_write = false;
+                let variant = format!("{path}::{}", identifier(name));
+                arms.push(match self.read("it", 0, &api.resolve(field, &bindings)) {
+                    Some(data) if data != "it" => {
+                        format!(r#"{variant}(it) => format!("{name}({{:?}})", {data}),"#)
+                    }
+                    Some(_) => format!(r#"{variant}(it) => format!("{name}({{it:?}})"),"#),
+                    None => format!(r#"{variant}(_) => "{name}".to_owned(),"#),
+                });
+            }
+        }
+        if arms.is_empty() {
+            return Some(debug_text(code));
+        }
+        let rest =
+            if arms.len() < variants.len() { r#" other => format!("{other:?}"),"# } else { "" };
+        Some(format!("match {code} {{ {}{rest} }}", arms.join(" ")))
+    }
+}

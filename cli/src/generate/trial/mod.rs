@@ -1,0 +1,29 @@
+//! Tries what was proposed: first on the compiler, then on one thread.
+
+mod compile;
+mod program;
+mod sequential;
+
+use super::scratch::ScratchPackage;
+use super::subject::{Subject, Untested};
+use anyhow::Result;
+
+/// The subjects that work, with their operations declared as they behave. The others join `untested`.
+pub(super) fn run(
+    scratch: &ScratchPackage<'_>,
+    proposed: &[Subject],
+    defers_drops: bool,
+    untested: &mut Vec<Untested>,
+) -> Result<Vec<Subject>> {
+    let (compiled, executable) = compile::keep_what_compiles(scratch, proposed, untested)?;
+    let mut tested = Vec::new();
+    for (index, subject) in compiled.into_iter().enumerate() {
+        let path = subject.title();
+        eprintln!("Running {path} on one thread");
+        match sequential::observe(&executable, index, subject, defers_drops)? {
+            Ok(subject) => tested.push(subject),
+            Err(reason) => untested.push(Untested { path, reason }),
+        }
+    }
+    Ok(tested)
+}
