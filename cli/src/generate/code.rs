@@ -3,7 +3,7 @@
 use super::subject::{Constructor, Flow, Operation, Part, Subject};
 
 /// Each name that generated code may use, and the module that it comes from.
-pub(super) const IMPORTS: [(&str, &str); 17] = [
+pub(super) const IMPORTS: [(&str, &str); 18] = [
     ("std::hash", "RandomState"),
     ("std::ops", "DerefMut"),
     ("std::sync", "Arc"),
@@ -19,6 +19,7 @@ pub(super) const IMPORTS: [(&str, &str); 17] = [
     ("threadcheck::lin", "hold"),
     ("threadcheck::lin", "proptest"),
     ("threadcheck::lin::access", "End"),
+    ("threadcheck::lin::access", "NoEnd"),
     ("threadcheck::lin::access", "Pair"),
     ("threadcheck::lin::proptest::sample", "select"),
 ];

@@ -2,13 +2,16 @@
 
 use super::api::last_segment;
 use super::code::{self, HELPERS, IMPORTS};
-use super::subject::{Checking, Constructor, Flow, Operation, Subject};
+use super::subject::{Checking, Constructor, Flow, Omission, Operation, Subject};
 use heck::ToSnakeCase;
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_trace::harmless;
 
 /// The most characters of a line of comment, so that it fits in 100 columns when it is indented.
 const COMMENT_WIDTH: usize = 88;
+
+/// With more than these, scenarios would seldom race the operations that matter most, unless those get weights.
+const MAX_MINOR_OPERATIONS: usize = 5;
 
 /// The file, not yet formatted. `run` is the command that runs it.
 pub(super) fn write(package: &str, run: &str, subjects: &[Subject]) -> String {
@@ -88,11 +91,15 @@ fn base_name(subject: &Subject) -> String {
 /// A function that lists the operations, and two tests for each constructor.
 fn tests(subject: &Subject, name: &str) -> String {
     let mut text = String::from("\n");
-    for omission in &subject.omissions {
-        let owner = last_segment(&subject.parts[omission.method.part].path);
+    let mut omitted = BTreeMap::<_, Vec<_>>::new();
+    for Omission { method, reason } in &subject.omissions {
+        omitted.entry((method.part, reason)).or_default().push(format!("`{}`", method.name));
+    }
+    for ((part, reason), names) in omitted {
+        let owner = last_segment(&subject.parts[part].path);
         text += &comment(
             "//",
-            &format!("`{owner}::{}` is left out: {}.", omission.method.name, omission.reason),
+            &format!("Left out of `{owner}`, since {reason}: {}.", names.join(", ")),
         );
     }
     text.extend(subject.faults.iter().map(|it| comment("//", &format!("Expect a failure: {it}."))));
@@ -101,7 +108,7 @@ fn tests(subject: &Subject, name: &str) -> String {
         _ => {
             let whole = code::test_type(subject);
             let unturned = whole.rsplit_once(", End<").filter(|_| subject.is_pair());
-            let unturned = unturned.map(|it| format!("{}, threadcheck::access::NoEnd>", it.0));
+            let unturned = unturned.map(|it| format!("{}, NoEnd>", it.0));
             (format!("test: {}", unturned.unwrap_or(whole)), "test".to_owned())
         }
     };
@@ -160,6 +167,8 @@ fn declarations(subject: &Subject, part: usize, are_not_atomic: bool) -> String 
     let is_listed = |it: &&Operation| {
         it.method.part == part && are_not_atomic == (it.checking == Checking::NotAtomic)
     };
+    let is_diluted =
+        subject.operations.iter().filter(|it| !it.is_central).count() > MAX_MINOR_OPERATIONS;
     let declare = |it: &Operation| {
         let (why, marks) = weakness(&it.checking);
         let declaration = match it.flow {
@@ -168,7 +177,8 @@ fn declarations(subject: &Subject, part: usize, are_not_atomic: bool) -> String 
         };
         let blocking = if it.blocks { ".blocking()" } else { "" };
         let panicking = if it.may_panic { ".may_panic()" } else { "" };
-        format!("{}{declaration}{blocking}{panicking}{marks}\n", comment("//", why))
+        let weight = if is_diluted && it.is_central { ".weight(4)" } else { "" };
+        format!("{}{declaration}{weight}{blocking}{panicking}{marks}\n", comment("//", why))
     };
     subject.operations.iter().filter(is_listed).map(declare).collect()
 }

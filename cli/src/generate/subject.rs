@@ -58,6 +58,8 @@ pub(crate) struct Operation {
     pub(crate) body: String,
     pub(crate) flow: Flow,
     pub(crate) checking: Checking,
+    /// Whether it is likely to store or fetch something, rather than to ask a question.
+    pub(crate) is_central: bool,
     pub(crate) is_async: bool,
     pub(crate) is_deprecated: bool,
     pub(crate) blocks: bool,
@@ -116,6 +118,7 @@ impl Operation {
             body,
             flow,
             checking: Checking::Exact,
+            is_central: false,
             is_async: false,
             is_deprecated: false,
             blocks: false,

@@ -44,6 +44,7 @@ impl Generics {
 pub(crate) struct TypeItem {
     pub(crate) generics: Generics,
     pub(crate) body: TypeBody,
+    pub(crate) is_deprecated: bool,
 }
 
 pub(crate) enum TypeBody {

@@ -73,7 +73,7 @@ impl Api {
 
     fn expand(&self, ty: &Ty) -> Ty {
         ty.rewritten(&|ty| {
-            let Some(TypeItem { generics, body }) = self.type_item(&ty) else { return ty };
+            let Some(TypeItem { generics, body, .. }) = self.type_item(&ty) else { return ty };
             let bindings = generics.bind(ty.arguments());
             if let TypeBody::Alias(target) = body {
                 return self.expand(&target.substituted(&bindings));
@@ -155,7 +155,7 @@ impl Api {
         members
     }
 
-    /// The names of its safe and unsafe methods on `&self`, whatever its arguments are.
+    /// Its inherent methods on `&self`, whatever its type arguments are.
     pub(crate) fn shared_methods(&self, path: &str) -> impl Iterator<Item = &Function> {
         let all = self.items.impls.get(path).into_iter().flatten().flat_map(|it| &it.functions);
         all.filter(|it| it.receiver.is_shared())

@@ -51,7 +51,7 @@ impl Items {
                     self.traits
                         .insert(path, TraitItem { generics, functions: functions.collect() });
                 }
-                (other, path) => self.types.extend(path.zip(source.type_item(other))),
+                (_, path) => self.types.extend(path.zip(source.type_item(item))),
             }
         }
         for item in impls {
@@ -73,8 +73,13 @@ fn docs(item: &doc::Item) -> String {
     item.docs.as_deref().unwrap_or_default().to_lowercase()
 }
 
+/// A leading underscore says the same as the attribute.
 fn is_hidden(item: &doc::Item) -> bool {
-    item.attrs.iter().any(|it| matches!(it, doc::Attribute::Other(it) if it.contains(json::HIDDEN)))
+    item.name.as_ref().is_some_and(|it| it.starts_with('_'))
+        || item
+            .attrs
+            .iter()
+            .any(|it| matches!(it, doc::Attribute::Other(it) if it.contains(json::HIDDEN)))
 }
 
 fn is_public(item: &doc::Item) -> bool {
@@ -104,7 +109,7 @@ impl Documentation {
         Some(Export { name, path: self.path(id)?, is_module: is_module? })
     }
 
-    fn type_item(&self, item: &ItemEnum) -> Option<TypeItem> {
+    fn type_item(&self, item: &doc::Item) -> Option<TypeItem> {
         let fields = |ids: Vec<&Id>| {
             let field = |it: &doc::Item| match &it.inner {
                 ItemEnum::StructField(ty) => Some(self.ty(ty)),
@@ -118,7 +123,7 @@ impl Documentation {
             }
             _ => Some((it.name.clone()?, Vec::new())),
         };
-        let (generics, body) = match item {
+        let (generics, body) = match &item.inner {
             ItemEnum::Struct(it) => {
                 let ids = match &it.kind {
                     doc::StructKind::Unit => Vec::new(),
@@ -137,7 +142,11 @@ impl Documentation {
             ItemEnum::TypeAlias(it) => (&it.generics, TypeBody::Alias(self.ty(&it.type_))),
             _ => return None,
         };
-        Some(TypeItem { generics: self.generics(generics), body })
+        Some(TypeItem {
+            generics: self.generics(generics),
+            body,
+            is_deprecated: item.deprecation.is_some(),
+        })
     }
 
     fn implementation(&self, item: &doc::Item, block: &doc::Impl) -> Option<ImplItem> {
@@ -282,7 +291,7 @@ impl Documentation {
             Type::Tuple(fields) => ("()", fields.iter().map(|it| self.ty(it)).collect()),
             Type::Slice(item) => ("[]", vec![self.ty(item)]),
             Type::Array { type_, len } => ("[;]", vec![self.ty(type_), constant(len)]),
-            Type::RawPointer { .. } => ("*", Vec::new()),
+            Type::RawPointer { type_, .. } => ("*", vec![self.ty(type_)]),
             Type::BorrowedRef { is_mutable, type_, .. } => {
                 (if *is_mutable { "&mut" } else { "&" }, vec![self.ty(type_)])
             }

@@ -4,18 +4,18 @@
 //! operation, so that reports stay short and an argument never outlives its call.
 
 mod closures;
+mod own;
 mod traits;
 
 use super::generics::{Chooser, SMALL_SIZE};
 use super::words::{has_word, reaches_outside};
-use crate::generate::api::{Bindings, Member, SelfParameter, Ty, TypeBody, identifier};
+use crate::generate::api::{Bindings, Member, Ty, identifier};
 use crate::generate::subject::DrawnArgument;
 
 /// The names that generated code uses for itself.
 pub(super) const RESERVED: [&str; 9] =
     ["it", "id", "old", "other", "drop", "hold", "exchange", "error", "test"];
-/// How deep the constructor of an argument may need other constructors.
-const MAX_NESTING: usize = 2;
+
 /// The capacity of a map or cache, at which it evicts none of the few keys in use.
 const ROOM_FOR_ALL_KEYS: usize = 16;
 
@@ -38,7 +38,7 @@ pub(super) struct Needs {
     pub(super) uses_id: bool,
     pub(super) has_timeout: bool,
     pub(super) has_closure: bool,
-    /// An argument reads the structure first, or stands in for a waiting task.
+    /// An argument is the structure itself, reads it first, or stands in for a waiting task.
     pub(super) is_not_atomic: bool,
 }
 
@@ -159,7 +159,10 @@ impl<'a> ArgumentWriter<'a> {
 
     fn reference(&mut self, kind: &str, target: &Ty, name: &str) -> Attempt {
         let code = match (target.standard().0, self.callee) {
-            (_, Some(callee)) if callee.ty == target => return Ok(callee.variable.to_owned()),
+            (_, Some(callee)) if callee.ty == target => {
+                self.needs.is_not_atomic = true;
+                return Ok(callee.variable.to_owned());
+            }
             ("str", _) => return self.value(target, name),
             (task @ ("Context" | "Waker"), _) => {
                 self.needs.is_not_atomic = true;
@@ -229,48 +232,5 @@ impl<'a> ArgumentWriter<'a> {
             .drawn
             .push(DrawnArgument { variable: variable.clone(), strategy: strategy.into() });
         variable
-    }
-
-    /// A value of one of the crate's own types.
-    fn instance(&mut self, ty: &Ty) -> Option<String> {
-        let api = self.chooser.api;
-        if let Some(code) = self.lent(|lent| lent == ty) {
-            return Some(code);
-        }
-        let prefix = api.spell_as_prefix(ty).filter(|_| api.type_item(ty).is_some())?;
-        if let TypeBody::Variants(variants) = &api.type_item(ty)?.body
-            && let Some((variant, _)) = variants.iter().find(|it| it.1.is_empty())
-        {
-            return Some(format!("{}::{}", api.public_path(ty.path())?, identifier(variant)));
-        }
-        let mut makers = api.members(ty);
-        makers.retain(|it| {
-            let is_plain = it.function.receiver == SelfParameter::Absent && !it.function.is_async;
-            is_plain && api.output_of(it) == *ty && self.nesting < MAX_NESTING
-        });
-        makers.sort_by_key(|it| (it.function.name != "new", it.function.inputs.len()));
-        let made = makers.into_iter().find_map(|maker| {
-            let name = identifier(&maker.function.name);
-            let mut writer =
-                Self { nesting: self.nesting + 1, ..Self::new(self.chooser, maker, None) };
-            Some(format!("{prefix}::{name}({})", writer.all().ok()?.join(", ")))
-        });
-        made.or_else(|| api.implements(ty, "Default").then(|| format!("{prefix}::default()")))
-    }
-
-    /// A call of the callee's own, such as `guard()`, that gives a value of a wanted type.
-    fn lent(&mut self, is_wanted: impl Fn(&Ty) -> bool) -> Option<String> {
-        let (api, callee) = (self.chooser.api, self.callee?);
-        let lender = api.members(callee.ty).into_iter().find(|it| {
-            let is_simple =
-                it.function.inputs.is_empty() && !it.function.is_unsafe && !it.function.is_async;
-            it.function.receiver == SelfParameter::Shared
-                && is_simple
-                && is_wanted(&api.output_of(it))
-        })?;
-        let lent = api.output_of(&lender);
-        self.needs.is_not_atomic |=
-            lent.arguments().iter().any(|it| it.paths().contains(&self.chooser.value.path()));
-        Some(format!("{}.{}()", callee.variable, identifier(&lender.function.name)))
     }
 }

@@ -2,13 +2,17 @@
 
 use super::arguments::ArgumentWriter;
 use super::generics::Chooser;
-use super::operations::methods;
+
 use super::words::has_word;
-use crate::generate::api::{Bindings, Function, Member, SelfParameter, Ty, identifier};
+use crate::generate::api::{Api, Bindings, Function, Member, SelfParameter, Ty, identifier};
 use crate::generate::subject::Constructor;
 
 /// A constructor with one of these words is another way to the same thing.
 const VARIATIONS: &str = "with from default const try in of and builder";
+
+/// A method with one of these words gives the other end.
+const HANDLES: &str =
+    "subscribe subscriber handle reader writer sender receiver rx tx producer consumer stealer";
 
 /// Code that makes a value.
 #[derive(Clone)]
@@ -47,13 +51,14 @@ impl Making {
         }
     }
 
-    pub(super) fn constructor(&self) -> Constructor {
+    pub(super) fn constructor(&self, api: &Api) -> Constructor {
+        let mut types = self.ty.paths().into_iter().filter_map(|it| api.type_item(&Ty::named(it)));
         let function = self.code.strip_suffix("()").filter(|it| !it.contains(['(', '{']));
         Constructor {
             name: self.name.clone(),
             code: function.map_or(format!("|| {}", self.code), String::from),
             is_fallback: self.is_fallback,
-            is_deprecated: self.is_deprecated,
+            is_deprecated: self.is_deprecated || types.any(|it| it.is_deprecated),
         }
     }
 }
@@ -135,15 +140,24 @@ pub(super) fn pairs_from(chooser: Chooser<'_>, whole: &Making) -> Vec<Making> {
                 calling(chooser, &member, &format!("{}.{name}", whole.code), "")?
             }
             (receiver @ (SelfParameter::Shared | SelfParameter::Exclusive), None) => {
-                let handle = calling(chooser, &member, &format!("first.{name}"), "")?;
-                let binding = if receiver.is_shared() { "first" } else { "mut first" };
+                let mut handle = calling(chooser, &member, &format!("first.{name}"), "")?;
+                if let ("&", [target]) = handle.ty.standard() {
+                    (handle.ty, handle.code) = (target.clone(), format!("{}.clone()", handle.code));
+                }
+                if !gives_handle(chooser, &ty, member.function, &handle.ty) {
+                    return None;
+                }
+                let (binding, first) =
+                    (if receiver.is_shared() { "first" } else { "mut first" }, &whole.code);
                 let code = format!(
-                    "{{ let {binding} = {}; let second = {}; (first, second) }}",
-                    whole.code, handle.code
+                    "{{ let {binding} = {first}; let second = {}; (first, second) }}",
+                    handle.code
                 );
-                let is_handle = is_handle(chooser, &api.resolve(&handle.ty, &Bindings::new()), &ty);
-                let ty = Ty::Applied("()".into(), vec![whole.ty.clone(), handle.ty.clone()]);
-                Some(Making { ty, code, ..handle }).filter(|_| is_handle)?
+                Making {
+                    ty: Ty::Applied("()".into(), vec![whole.ty.clone(), handle.ty.clone()]),
+                    code,
+                    ..handle
+                }
             }
             _ => return None,
         };
@@ -153,18 +167,13 @@ pub(super) fn pairs_from(chooser: Chooser<'_>, whole: &Making) -> Vec<Making> {
     api.members(&ty).into_iter().filter_map(pair).collect()
 }
 
-/// Whether a value is a lasting way for another thread to reach its owner.
-fn is_handle(chooser: Chooser<'_>, ty: &Ty, owner: &Ty) -> bool {
-    let api = chooser.api;
-    let is_passing = ["Iterator", "Future"].iter().any(|it| api.implements(ty, it))
-        || ty.path().ends_with("Guard");
-    let has_own_constructor = by_type(chooser, ty).iter().any(|it| it.ty == *ty);
-    let is_shared = api.implements(owner, "Sync")
-        && methods(api, owner).iter().all(|it| it.function.receiver != SelfParameter::Exclusive);
-    ty != owner
-        && !has_own_constructor
-        && (!is_passing || !is_shared)
-        && (api.implements(ty, "Clone") || !is_shared)
-        && chooser.is_shared_state(ty)
-        && !ty.path().contains("Iter")
+/// Whether a method gives a lasting way for another thread to reach the owner.
+fn gives_handle(chooser: Chooser<'_>, owner: &Ty, method: &Function, handle: &Ty) -> bool {
+    let (api, handle) = (chooser.api, &chooser.api.resolve(handle, &Bindings::new()));
+    (has_word(&method.name, HANDLES)
+        || !api.implements(owner, "Sync") && api.implements(handle, "Clone"))
+        && handle != owner
+        && method.inputs.iter().all(|it| it.1.is_integer())
+        && !handle.path().ends_with("Guard")
+        && by_type(chooser, handle).iter().all(|it| it.ty != *handle)
 }

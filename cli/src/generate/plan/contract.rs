@@ -6,10 +6,12 @@ use super::words::{has_word, mentions};
 use crate::generate::api::{Function, Ty};
 use crate::generate::subject::{Checking, Flow, Operation};
 
-/// A method with no argument and one of these words measures the structure, or looks into a call under way.
-const MEASURES: &str = "len length size count counts num empty full capacity available remaining slots \
-    occupied vacant free stats statistics metrics usage used hits misses weight weighted approx \
-    approximate estimate estimated locked state status pending waiters waiting listeners";
+/// A method with no argument and one of these words measures the structure.
+const MEASURES: &str = "len length size count counts num capacity available remaining slots occupied vacant \
+    free stats statistics metrics usage used hits misses weight weighted approx approximate estimate \
+    estimated state status pending waiters waiting listeners depth height";
+/// So does one that asks whether it `is` one of these, which may see a call under way.
+const CONDITIONS: &str = "empty full locked notified contended";
 /// A method with one of these words works through many entries.
 const SWEEPS: &str = "retain drain batch prune purge sweep all each scan fold extend append flush";
 const VISITS: &str = "iter any find range entries";
@@ -24,6 +26,9 @@ const APPROXIMATE: [&str; 8] = [
     "best-effort",
     "may be stale",
 ];
+
+const CONTENTION: [&str; 5] =
+    ["conten", "is locked", "lock is held", "being initiali", "another thread is"];
 
 /// The result by which a call says no. `data` is the code that reads it.
 fn refusal(ty: &Ty, data: &str) -> Option<String> {
@@ -69,16 +74,17 @@ pub(super) fn checking(
     if !is_silent && is_bare && mentions(summary, &APPROXIMATE) {
         return Checking::Approximate;
     }
-    if traits.is_iteration
-        || (!is_silent && is_bare && !function.is_async && has_word(name, MEASURES))
-    {
+    let is_measure =
+        has_word(name, MEASURES) || (ty.path() == "bool" && has_word(name, CONDITIONS));
+    if traits.is_iteration || (!is_silent && is_bare && is_measure) {
         return if name == "len" && ty.path() == "usize" {
             Checking::Length
         } else {
             Checking::Approximate
         };
     }
-    let is_attempt = has_word(name, "try") && (traits.is_guarded || has_word(name, LOCKING));
+    let is_attempt = has_word(name, "try")
+        && (traits.is_guarded || has_word(name, LOCKING) || mentions(summary, &CONTENTION));
     let mut patterns = traits.transient;
     match refusal(ty, data) {
         Some(refusal) if has_word(name, "weak") && !is_bare => return Checking::EvenAlone(refusal),
@@ -87,6 +93,7 @@ pub(super) fn checking(
         }
         _ => {}
     }
+    patterns.dedup();
     if patterns.is_empty() { Checking::Exact } else { Checking::Spurious(patterns) }
 }
 

@@ -1,6 +1,6 @@
 //! Small concrete types for generic parameters.
 
-use crate::generate::api::{Api, Bindings, Bound, Generics, Ty, TypeBody};
+use crate::generate::api::{Api, Bindings, Bound, Generics, Ty};
 
 /// The capacity at which a queue both holds several values and soon wraps round.
 pub(super) const SMALL_SIZE: usize = 2;
@@ -52,6 +52,12 @@ impl Chooser<'_> {
             let mut bounds = generics.bounds_of(name);
             let ty = match (&parameter.default, &parameter.constant) {
                 _ if bindings.contains_key(name) => continue,
+                // Holding nothing is a poor test, so that default is left to the plan with `u8`.
+                (Some(default), _)
+                    if *default == Ty::named("()") && *self.value == Ty::tracked() =>
+                {
+                    Ty::tracked()
+                }
                 (Some(default), _) => default.substituted(&bindings),
                 (_, Some(ty)) if ty.path() == "bool" => Ty::named("false"),
                 (_, Some(_)) => Ty::named(&SMALL_SIZE.to_string()),
@@ -88,42 +94,13 @@ impl Chooser<'_> {
         if implementors.iter().any(|(ty, _)| matches!(ty, Ty::Parameter(_)) || ty.is_value()) {
             return None;
         }
-        let instances = implementors.into_iter().map(|(ty, generics)| {
-            ty.substituted(&self.choose_nested(generics, Bindings::new(), depth - 1))
-        });
+        let is_wrapper =
+            |generics: &Generics| generics.bounds.iter().any(|it| it.1.path == bound.path);
+        let instances =
+            implementors.into_iter().filter(|it| !is_wrapper(it.1)).map(|(ty, generics)| {
+                ty.substituted(&self.choose_nested(generics, Bindings::new(), depth - 1))
+            });
         let is_usable = |ty: &Ty| ty.standard().0 != "Rc" && self.api.spell(ty).is_some();
         instances.filter(is_usable).min_by_key(|ty| !ty.is_integer() && ty.standard().0 != "Arc")
-    }
-
-    /// Whether a call on `&self` could change it. Only its fields can tell, and foreign ones cannot.
-    pub(super) fn is_shared_state(&self, ty: &Ty) -> bool {
-        self.may_change(&self.api.resolve(ty, &Bindings::new()), &mut Vec::new())
-    }
-
-    fn may_change(&self, ty: &Ty, enclosing: &mut Vec<String>) -> bool {
-        let fields = match (ty.standard(), self.api.type_item(ty)) {
-            _ if enclosing.iter().any(|it| it == ty.path()) => return false,
-            (_, Some(item)) => {
-                let fields = match &item.body {
-                    TypeBody::Fields(fields) => fields.iter().collect(),
-                    TypeBody::Variants(variants) => variants.iter().flat_map(|it| &it.1).collect(),
-                    TypeBody::Alias(target) => vec![target],
-                };
-                let bindings = item.generics.bind(ty.arguments());
-                Vec::from_iter(fields.into_iter().map(|it| self.api.resolve(it, &bindings)))
-            }
-            (("PhantomData" | "fn", _), _) => return false,
-            ((name, arguments), _) => {
-                let cells = ["Atomic", "Cell", "Lock", "Mutex", "Once", "Condvar", "Barrier"];
-                let handles = ["", "*", "NonNull", "Sender", "SyncSender", "Receiver", "Thread"];
-                return handles.contains(&name)
-                    || cells.iter().any(|it| name.contains(it))
-                    || arguments.iter().any(|it| self.may_change(it, enclosing));
-            }
-        };
-        enclosing.push(ty.path().to_owned());
-        let may_change = fields.iter().any(|it| self.may_change(it, enclosing));
-        enclosing.pop();
-        may_change
     }
 }

@@ -10,14 +10,16 @@ mod contract;
 mod generics;
 mod operations;
 mod results;
+mod sharing;
 mod words;
 
-use super::api::{Api, Bindings, Ty, TypeBody, identifier, last_segment};
+use super::api::{Api, Bindings, SelfParameter, Ty, TypeBody, TypeItem, identifier, last_segment};
 use super::subject::{Part, Subject, Untested};
 use anyhow::{Result, bail};
 use constructors::Making;
 use generics::Chooser;
 use heck::ToSnakeCase;
+use sharing::{Mutability, is_plain_data, mutability};
 
 /// A type with one of these traits is not a structure, whatever its methods.
 const OTHER_ROLES: [&str; 5] = ["Copy", "Error", "Iterator", "Hasher", "BuildHasher"];
@@ -123,9 +125,9 @@ impl Survey<'_> {
     fn types(&self) -> Vec<Ty> {
         let mut items = self.chooser.api.public_types(self.passed_on);
         items.retain(|it| !it.1.generics.has_lifetime);
+        items.sort_by_key(|it| it.1.is_deprecated);
         let instance = |&(path, _): &(&str, _)| self.chooser.instance(path);
-        let is_alias =
-            |it: &&(&str, &super::api::TypeItem)| matches!(it.1.body, TypeBody::Alias(_));
+        let is_alias = |it: &&(&str, &TypeItem)| matches!(it.1.body, TypeBody::Alias(_));
         let aliases = Vec::from_iter(items.iter().filter(is_alias).filter_map(instance));
         let aliased = Vec::from_iter(aliases.iter().map(|it| self.resolved(it)));
         let mut types =
@@ -155,16 +157,26 @@ impl Survey<'_> {
         if !self.wanted.is_empty() {
             return self.is_wanted(ty);
         }
-        operations::methods(api, &resolved).iter().any(|it| it.function.receiver.is_shared())
+        let functions =
+            Vec::from_iter(operations::methods(api, &resolved).into_iter().map(|it| it.function));
+        // Such is a plain collection that keeps its items behind a pointer.
+        let is_changed_by_its_owner = api.implements(&resolved, "RefUnwindSafe")
+            && functions
+                .iter()
+                .any(|it| it.receiver == SelfParameter::Exclusive && !it.inputs.is_empty());
+        let least =
+            if is_changed_by_its_owner { Mutability::Certain } else { Mutability::Possible };
+        functions.iter().any(|it| it.receiver.is_shared())
             && !OTHER_ROLES.iter().any(|it| api.implements(&resolved, it))
-            && self.chooser.is_shared_state(ty)
+            && !resolved.path().ends_with("Guard")
+            && mutability(api, ty) >= least
     }
 
     fn is_pair(&self, ty: &Ty) -> bool {
         let ("()", ends @ [_, _]) = ty.standard() else { return false };
         let is_end = |it: &Ty| {
             let item = self.chooser.api.type_item(&self.resolved(it));
-            item.is_some_and(|it| !it.generics.has_lifetime) && self.chooser.is_shared_state(it)
+            item.is_some_and(|it| !it.generics.has_lifetime) && !is_plain_data(self.chooser.api, it)
         };
         ends.iter().all(is_end)
             && (self.wanted.is_empty() || ends.iter().any(|it| self.is_wanted(it)))
@@ -180,7 +192,7 @@ impl Survey<'_> {
         }
         let mut subject = Subject {
             parts,
-            constructors: makings.map(Making::constructor).collect(),
+            constructors: makings.map(|it| it.constructor(self.chooser.api)).collect(),
             operations: Vec::new(),
             omissions: Vec::new(),
             allows_leaks: false,

@@ -162,7 +162,11 @@ impl<'a> MethodPlanner<'a> {
             }
             checking => checking,
         };
+        let is_checked = matches!(checking, Checking::Exact | Checking::Spurious(_));
+        let is_question =
+            matches!(output.path(), "bool" | "()") && needs.drawn.is_empty() && !needs.uses_id;
         Ok(Operation {
+            is_central: is_checked && !is_question && !body.starts_with("_ ="),
             arguments: needs.drawn,
             checking,
             is_async,

@@ -2,15 +2,24 @@
 
 use super::arguments::ArgumentWriter;
 use super::generics::Chooser;
+use super::sharing::is_plain_data;
 use crate::generate::api::{SelfParameter, Ty, TypeBody, identifier, last_segment};
 
 /// The most items that are taken from an iterator, which may have no end.
 const MAX_ITEMS: usize = 16;
 /// The most types that are looked through, since they may hold each other.
 const MAX_STEPS: usize = 24;
-/// Variants that mean "not now".
-const TRANSIENT: [&str; 7] =
-    ["Locked", "Retry", "Busy", "WouldBlock", "Contended", "Abort", "Inconsistent"];
+/// Parts of the names of variants and errors that mean "not now".
+const TRANSIENT: [&str; 8] = [
+    "Locked",
+    "Retry",
+    "Busy",
+    "WouldBlock",
+    "Conten",
+    "Inconsistent",
+    "Initializing",
+    "InProgress",
+];
 
 /// What was met on the way.
 #[derive(Default)]
@@ -198,8 +207,8 @@ impl<'w, 'a> ResultReader<'w, 'a> {
             let (code, output) = (format!("{code}.or_insert({value})"), api.output_of(insert));
             return self.read(&code, 0, &output).or(Some(format!("_ = {code}")));
         }
-        let is_small = !self.chooser.is_shared_state(ty)
-            || api.type_item(ty).is_some_and(|it| it.generics.has_lifetime);
+        let is_small =
+            is_plain_data(api, ty) || api.type_item(ty).is_some_and(|it| it.generics.has_lifetime);
         let getter = ["value", "get"].into_iter().filter_map(member).find(|it| {
             let is_simple =
                 it.function.receiver == SelfParameter::Shared && it.function.inputs.is_empty();
@@ -236,7 +245,7 @@ impl<'w, 'a> ResultReader<'w, 'a> {
         let Some(item) = api.type_item(ty) else { return is_error.then(|| debug_text(code)) };
         let variants =
             if let TypeBody::Variants(variants) = &item.body { &variants[..] } else { &[] };
-        let is_plain = !self.chooser.is_shared_state(ty);
+        let is_plain = is_plain_data(api, ty);
         if !api.implements(ty, "Debug") || !(is_error || is_plain || !variants.is_empty()) {
             return None;
         }
@@ -245,8 +254,13 @@ impl<'w, 'a> ResultReader<'w, 'a> {
             && !item.generics.has_lifetime
             && ty.arguments().iter().all(is_plain_copy)
             && api.implements(ty, "PartialEq");
-        for (name, _) in variants.iter().filter(|it| TRANSIENT.contains(&&*it.0)) {
-            let pattern = if is_comparable { name.clone() } else { format!("{name:?}") };
+        let is_transient = |name: &str| TRANSIENT.iter().any(|it| name.contains(it));
+        if is_transient(last_segment(ty.path())) {
+            self.traits.transient.push("Err(_)".into());
+        }
+        for (name, fields) in variants.iter().filter(|it| is_transient(&it.0)) {
+            let variant = if fields.is_empty() { name.clone() } else { format!("{name}(_)") };
+            let pattern = if is_comparable { variant } else { format!("{variant:?}") };
             self.traits.transient.push(if is_error { format!("Err({pattern})") } else { pattern });
         }
         if is_comparable {

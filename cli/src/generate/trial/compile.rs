@@ -110,11 +110,11 @@ fn without_rejected(proposed: &Subject, rejections: &Rejections) -> Result<Subje
     subject.constructors.retain(|it| rejection(it).is_none());
     if subject.constructors.is_empty() {
         let error = proposed.constructors.iter().find_map(rejection).map_or("", |it| it);
-        return Err(format!("it does not compile as `{}`: {error}", proposed.parts[0].code));
+        return Err(format!("it does not compile as `{}` ({error})", proposed.parts[0].code));
     }
     subject.omit(|it| {
         Some(format!(
-            "it does not compile: {}",
+            "it does not compile ({})",
             rejections.get(&Piece::of_operation(proposed, it))?
         ))
     });

@@ -59,6 +59,7 @@ impl ArgumentWriter<'_> {
                 ("BuildHasher", ..) => {
                     return self.typed(&Ty::named("std::hash::RandomState"), name);
                 }
+                ("Hasher", ..) => "std::hash::DefaultHasher::new()".into(),
                 ("Into" | "AsRef" | "Borrow" | "Equivalent" | "Comparable", [target], _) => {
                     return self.typed(target, name);
                 }
