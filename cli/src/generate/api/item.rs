@@ -44,6 +44,8 @@ impl Generics {
 pub(crate) struct TypeItem {
     pub(crate) generics: Generics,
     pub(crate) body: TypeBody,
+    /// In lower case.
+    pub(crate) docs: String,
     pub(crate) is_deprecated: bool,
 }
 

@@ -61,6 +61,9 @@ impl Api {
 
     fn project(&self, ty: &Ty, depth: usize) -> Ty {
         self.expand(ty).rewritten(&|ty| match &ty {
+            Ty::Associated(owner, name) if name == "Target" && owner.standard().0 == "Box" => {
+                owner.arguments()[0].clone()
+            }
             Ty::Associated(owner, name) if depth > 0 => {
                 let found = self.impls_of(owner).find_map(|(item, bindings)| {
                     Some(item.of_trait.as_ref()?.associated(name)?.substituted(&bindings))

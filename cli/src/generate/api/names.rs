@@ -47,7 +47,9 @@ pub(super) fn find(
         }
         require(items, &module);
         let is_passed_on = crate_of(&module) != library;
-        for export in items.modules.get(&module).cloned().unwrap_or_default() {
+        let mut exports = items.modules.get(&module).cloned().unwrap_or_default();
+        exports.sort_by_key(|it| it.name.as_deref() == Some("prelude"));
+        for export in exports {
             let Some(name) = &export.name else {
                 modules.push_front((export.path, prefix.clone()));
                 continue;

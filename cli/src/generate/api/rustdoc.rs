@@ -145,6 +145,7 @@ impl Documentation {
         Some(TypeItem {
             generics: self.generics(generics),
             body,
+            docs: docs(item),
             is_deprecated: item.deprecation.is_some(),
         })
     }

@@ -3,6 +3,7 @@
 use super::arguments::ArgumentWriter;
 use super::generics::Chooser;
 
+use super::sharing::is_shared_by_cloning;
 use super::words::has_word;
 use crate::generate::api::{Api, Bindings, Function, Member, SelfParameter, Ty, identifier};
 use crate::generate::subject::Constructor;
@@ -126,7 +127,7 @@ pub(super) fn by_type(chooser: Chooser<'_>, ty: &Ty) -> Vec<Making> {
     makings
 }
 
-/// The pairs that a value leads to: by being split, or together with a handle that it gives out.
+/// The pairs that a value leads to: by being split, or with a handle that it gives out, or with its clone.
 pub(super) fn pairs_from(chooser: Chooser<'_>, whole: &Making) -> Vec<Making> {
     let (api, ty) = (chooser.api, chooser.api.resolve(&whole.ty, &Bindings::new()));
     let pair = |member: Member<'_>| {
@@ -164,7 +165,12 @@ pub(super) fn pairs_from(chooser: Chooser<'_>, whole: &Making) -> Vec<Making> {
         let is_deprecated = made.is_deprecated || whole.is_deprecated;
         Some(Making { ty: made.ty, code: made.code, is_deprecated, ..whole.clone() })
     };
-    api.members(&ty).into_iter().filter_map(pair).collect()
+    let clones = is_shared_by_cloning(api, &ty).then(|| Making {
+        ty: Ty::Applied("()".into(), vec![whole.ty.clone(); 2]),
+        code: format!("{{ let first = {}; (first.clone(), first) }}", whole.code),
+        ..whole.clone()
+    });
+    api.members(&ty).into_iter().filter_map(pair).chain(clones).collect()
 }
 
 /// Whether a method gives a lasting way for another thread to reach the owner.

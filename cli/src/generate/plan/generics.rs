@@ -77,6 +77,10 @@ impl Chooser<'_> {
     fn meeting(&self, bound: &Bound, bindings: &Bindings, depth: usize) -> Option<Ty> {
         match bound.name() {
             "BuildHasher" => return Some(Ty::named("std::hash::RandomState")),
+            // The plan with `u8` is left to the methods that need `Copy` instead.
+            name if name.ends_with("Deref") && *self.value == Ty::tracked() => {
+                return Some(Ty::Applied("alloc::boxed::Box".into(), vec![Ty::tracked()]));
+            }
             "Fn" | "FnMut" | "FnOnce" => {
                 let types = bound.arguments.iter().chain(bound.associated("Output"));
                 return Some(Ty::Applied(

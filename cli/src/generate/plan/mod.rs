@@ -13,13 +13,13 @@ mod results;
 mod sharing;
 mod words;
 
-use super::api::{Api, Bindings, SelfParameter, Ty, TypeBody, TypeItem, identifier, last_segment};
+use super::api::{Api, Bindings, Ty, TypeBody, TypeItem, identifier, last_segment};
 use super::subject::{Part, Subject, Untested};
 use anyhow::{Result, bail};
 use constructors::Making;
 use generics::Chooser;
 use heck::ToSnakeCase;
-use sharing::{Mutability, is_plain_data, mutability};
+use sharing::{is_plain_data, looks_concurrent};
 
 /// A type with one of these traits is not a structure, whatever its methods.
 const OTHER_ROLES: [&str; 5] = ["Copy", "Error", "Iterator", "Hasher", "BuildHasher"];
@@ -157,19 +157,10 @@ impl Survey<'_> {
         if !self.wanted.is_empty() {
             return self.is_wanted(ty);
         }
-        let functions =
-            Vec::from_iter(operations::methods(api, &resolved).into_iter().map(|it| it.function));
-        // Such is a plain collection that keeps its items behind a pointer.
-        let is_changed_by_its_owner = api.implements(&resolved, "RefUnwindSafe")
-            && functions
-                .iter()
-                .any(|it| it.receiver == SelfParameter::Exclusive && !it.inputs.is_empty());
-        let least =
-            if is_changed_by_its_owner { Mutability::Certain } else { Mutability::Possible };
-        functions.iter().any(|it| it.receiver.is_shared())
+        operations::methods(api, &resolved).iter().any(|it| it.function.receiver.is_shared())
             && !OTHER_ROLES.iter().any(|it| api.implements(&resolved, it))
             && !resolved.path().ends_with("Guard")
-            && mutability(api, ty) >= least
+            && looks_concurrent(api, &resolved)
     }
 
     fn is_pair(&self, ty: &Ty) -> bool {

@@ -151,6 +151,10 @@ impl<'w, 'a> ResultReader<'w, 'a> {
     fn tuple(&mut self, code: &str, fields: &[Ty]) -> Option<String> {
         let is_variable =
             code.trim_end_matches(|it: char| it == '.' || it.is_ascii_digit()) == "it";
+        // A variable would outlive the temporary arguments that the tuple may borrow.
+        if !is_variable && self.depth == Depth::Shallow {
+            return None;
+        }
         let name = if is_variable { code } else { "it" };
         let read = |(index, field)| self.read(&format!("{name}.{index}"), 0, field);
         let tuple = match &Vec::from_iter(fields.iter().enumerate().filter_map(read))[..] {

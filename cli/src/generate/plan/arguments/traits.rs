@@ -18,7 +18,9 @@ impl ArgumentWriter<'_> {
         let is_borrowed =
             |it: &&(Ty, Bound)| it.1.name() == "Borrow" && it.1.arguments.contains(&ty);
         let owner = generics.bounds.iter().find(is_borrowed).map(|it| self.resolve(&it.0));
-        if let Some(owner @ Ty::Applied(..)) = owner {
+        if let Some(owner @ Ty::Applied(..)) = owner
+            && self.clone().value(&owner, name).is_ok()
+        {
             self.settle(&ty, owner);
             return self.value(&ty, name);
         }
