@@ -2,7 +2,7 @@
 
 use super::api::last_segment;
 use super::code::{self, HELPERS, IMPORTS};
-use super::subject::{Checking, Constructor, Flow, Omission, Operation, Subject};
+use super::subject::{Checking, Constructor, Flow, Operation, Subject};
 use heck::ToSnakeCase;
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_trace::harmless;
@@ -91,16 +91,13 @@ fn base_name(subject: &Subject) -> String {
 /// A function that lists the operations, and two tests for each constructor.
 fn tests(subject: &Subject, name: &str) -> String {
     let mut text = String::from("\n");
-    let mut omitted = BTreeMap::<_, Vec<_>>::new();
-    for Omission { method, reason } in &subject.omissions {
-        omitted.entry((method.part, reason)).or_default().push(format!("`{}`", method.name));
-    }
-    for ((part, reason), names) in omitted {
-        let owner = last_segment(&subject.parts[part].path);
-        text += &comment(
-            "//",
-            &format!("Left out of `{owner}`, since {reason}: {}.", names.join(", ")),
-        );
+    for (index, part) in subject.parts.iter().enumerate() {
+        for (reason, names) in subject.omissions_of(index) {
+            text += &comment(
+                "//",
+                &format!("Left out of `{}`, since {reason}: {names}.", last_segment(&part.path)),
+            );
+        }
     }
     text.extend(subject.faults.iter().map(|it| comment("//", &format!("Expect a failure: {it}."))));
     let (parameter, start) = match &subject.constructors[..] {

@@ -98,8 +98,12 @@ pub(super) fn cargo(subcommand: &str, manifest: Option<&Path>) -> Command {
 impl HostProject {
     pub(super) fn find(options: &GenerateOptions) -> Result<Self> {
         let mut command = cargo("metadata", options.manifest_path.as_deref());
-        // With all features, optional dependencies are listed too.
-        command.args(["--format-version=1", "--all-features"]);
+        let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
+        command.args(["--format-version=1", "--filter-platform", config.host_triple()?]);
+        // Whose features they are is not known yet, and they may bring in optional dependencies.
+        command.args(
+            (options.all_features || !options.features.is_empty()).then_some("--all-features"),
+        );
         let metadata = serde_json::from_slice::<WorkspaceMetadata>(&output_of(
             &mut command,
             "cargo cannot read this project",

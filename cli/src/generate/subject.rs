@@ -1,5 +1,7 @@
 //! What is to be tested, as pieces of code. Planning makes it, the trial corrects it, and it is then written.
 
+use std::collections::BTreeMap;
+
 /// A shared structure or a pair of ends, with one choice of concrete types.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Subject {
@@ -137,14 +139,24 @@ impl Subject {
         self.parts.len() > 1
     }
 
+    /// Each reason for leaving out methods of a part, and their names.
+    pub(crate) fn omissions_of(&self, part: usize) -> impl Iterator<Item = (&str, String)> {
+        let mut names = BTreeMap::<_, Vec<_>>::new();
+        for Omission { method, reason } in self.omissions.iter().filter(|it| it.method.part == part)
+        {
+            names.entry(&**reason).or_default().push(format!("`{}`", method.name));
+        }
+        names.into_iter().map(|(reason, names)| (reason, names.join(", ")))
+    }
+
     /// Itself if anything is left to call, and else why not.
     pub(crate) fn or_reason(self) -> Result<Self, String> {
         if self.operations.iter().any(|it| it.flow != Flow::DropsEnd) {
             return Ok(self);
         }
-        let reasons =
-            self.omissions.iter().map(|it| format!("; `{}`: {}", it.method.name, it.reason));
-        Err(format!("it has no method that can be called{}", String::from_iter(reasons)))
+        let all = (0..self.parts.len()).flat_map(|part| self.omissions_of(part));
+        let reasons = String::from_iter(all.map(|(reason, names)| format!("; {names}: {reason}")));
+        Err(format!("it has no method that can be called{reasons}"))
     }
 
     /// Leaves out the operations for which there is a reason, and then those that depended on them.

@@ -13,8 +13,8 @@ pub(super) fn describe(subjects: &[Subject], untested: &[Untested]) -> String {
             let all =
                 covered + subject.omissions.iter().map(|it| &it.method).filter(is_counted).count();
             text += &format!("{}: {covered} of {all} safe methods on `&self`\n", part.code);
-            for omission in subject.omissions.iter().filter(|it| it.method.part == index) {
-                text += &format!("  left out `{}`: {}\n", omission.method.name, omission.reason);
+            for (reason, names) in subject.omissions_of(index) {
+                text += &format!("  left out, since {reason}: {names}\n");
             }
         }
         let name = last_segment(&subject.parts[0].path);

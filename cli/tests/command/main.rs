@@ -3,6 +3,7 @@
 
 mod configuration;
 mod explore;
+mod generate;
 mod matrix;
 mod overlays;
 mod project;

@@ -136,7 +136,7 @@ impl<'a> ArgumentWriter<'a> {
             }
             ("Ordering", _) => "Ordering::SeqCst".into(),
             ("RandomState", _) => "RandomState::new()".into(),
-            ("Duration", _) if self.callee.is_none() => "Duration::from_secs(1 << 30)".into(),
+            ("Duration", _) if self.is_lifespan(name) => "Duration::from_secs(1 << 28)".into(),
             (time @ ("Duration" | "Instant"), _) => {
                 self.needs.has_timeout = true;
                 if time == "Instant" { "Instant::now() + BRIEFLY" } else { "BRIEFLY" }.into()
@@ -155,6 +155,15 @@ impl<'a> ArgumentWriter<'a> {
                 }
             },
         })
+    }
+
+    /// Whether a duration says when something expires, which would make results depend on the clock.
+    fn is_lifespan(&self, name: &str) -> bool {
+        let names = [name, &self.member.function.name];
+        self.callee.is_none()
+            || names
+                .iter()
+                .any(|it| has_word(it, "ttl tti expire expires expiry expiration live lifespan"))
     }
 
     fn reference(&mut self, kind: &str, target: &Ty, name: &str) -> Attempt {

@@ -14,13 +14,19 @@ pub(super) fn add(chooser: Chooser<'_>, subject: &mut Subject, index: usize, ty:
     let method =
         |name: &str, is_counted| MethodName { part: index, name: name.to_owned(), is_counted };
     let mut members = methods(api, ty);
-    members.retain(|it| match it.function.receiver {
-        SelfParameter::Shared | SelfParameter::SharedByPath => true,
-        SelfParameter::Exclusive => is_end,
-        SelfParameter::Owned => {
-            is_end && !part.is_cloned && !has_word(&it.function.name, "into as to")
-        }
-        SelfParameter::Absent | SelfParameter::Wrapped => false,
+    members.retain(|it| {
+        let (name, receiver) = (&it.function.name, it.function.receiver);
+        let reason = match receiver {
+            SelfParameter::Absent => return false,
+            SelfParameter::Shared | SelfParameter::SharedByPath => return true,
+            SelfParameter::Exclusive if is_end => return true,
+            SelfParameter::Owned if is_end && !part.is_cloned && !has_word(name, "into as to") => {
+                return true;
+            }
+            _ => "it does not take `&self`".to_owned(),
+        };
+        subject.omissions.push(Omission { method: method(name, false), reason });
+        false
     });
     let id = id_type(api, &members).filter(|_| !is_end);
     let callee = Callee { variable: &part.variable, ty, id: id.as_ref() };
@@ -154,6 +160,8 @@ impl<'a> MethodPlanner<'a> {
             _ => (Flow::Nothing, data),
         };
         traits.is_handle &= matches!(flow, Flow::Nothing | Flow::UsesId(_) | Flow::ConsumesEnd);
+        // What a pool lends goes back in a second step.
+        traits.is_handle |= traits.is_guarded && self.callee.variable == "pool";
         let body = body.unwrap_or_else(|| format!("_ = {call}"));
         let checking = match contract::checking(function, &needs, (&output, &body), traits) {
             // An operation that gives or takes a value must stay with the others that do.
