@@ -3,7 +3,7 @@
 use super::api::last_segment;
 use super::code::{self, HELPERS, IMPORTS};
 use super::subject::{Checking, Constructor, Flow, Operation, Subject};
-use heck::ToSnakeCase;
+use heck::{ToSnakeCase, ToUpperCamelCase};
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_trace::harmless;
 
@@ -25,6 +25,12 @@ pub(super) fn write(package: &str, run: &str, subjects: &[Subject]) -> String {
             .unwrap_or_default()
     };
     let mut items = String::from_iter(subjects.iter().map(|it| tests(it, &unique(base_name(it)))));
+    for sample in BTreeSet::from_iter(subjects.iter().flat_map(|it| &it.samples)) {
+        items = format!(
+            "\n/// Stands in for a type of yours.\n{}\n{items}",
+            sample.replacen("; impl", ";\n\nimpl", 1)
+        );
+    }
     for (_, helper) in HELPERS.iter().rev().filter(|it| uses(&items, it.0)).collect::<Vec<_>>() {
         items = format!("\n{helper}{items}");
     }
@@ -100,17 +106,19 @@ fn tests(subject: &Subject, name: &str) -> String {
         }
     }
     text.extend(subject.faults.iter().map(|it| comment("//", &format!("Expect a failure: {it}."))));
+    let (mut unturned, mut whole) = (code::test_type(subject), code::test_type(subject));
+    if let [first, second] = &subject.parts[..] {
+        let alias = name.to_upper_camel_case();
+        text = format!("\ntype {alias} = Pair<{}, {}>;\n{text}", first.code, second.code);
+        (unturned, whole) =
+            (format!("Test<{alias}, NoEnd>"), format!("Test<{alias}, End<{}>>", second.code));
+    }
     let (parameter, start) = match &subject.constructors[..] {
         [only] => (String::new(), code::new_test(subject, only)),
-        _ => {
-            let whole = code::test_type(subject);
-            let unturned = whole.rsplit_once(", End<").filter(|_| subject.is_pair());
-            let unturned = unturned.map(|it| format!("{}, NoEnd>", it.0));
-            (format!("test: {}", unturned.unwrap_or(whole)), "test".to_owned())
-        }
+        _ => (format!("test: {unturned}"), "test".to_owned()),
     };
     let variables = BTreeSet::from_iter(subject.operations.iter().filter_map(code::flow_variable));
-    text += &format!("fn {name}_operations({parameter}) -> {} {{\n", code::test_type(subject));
+    text += &format!("fn {name}_operations({parameter}) -> {whole} {{\n");
     text.extend(variables.iter().map(|it| format!("    {it}\n")));
     text += &format!("    {start}\n");
     for part in 0..subject.parts.len() {

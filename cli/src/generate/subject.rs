@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 pub(crate) struct Subject {
     /// One structure, or two ends.
     pub(crate) parts: Vec<Part>,
+    /// Definitions of types that its parts need as arguments.
+    pub(crate) samples: Vec<String>,
     pub(crate) constructors: Vec<Constructor>,
     /// Until they have been compiled, several may have one name, the best first.
     pub(crate) operations: Vec<Operation>,

@@ -41,6 +41,7 @@ fn generated_tests_fail_for_the_bugs_and_for_nothing_else() {
             "since it takes a path, an address or a command: `store`, `announce`",
             "ended the process or ran on without waiting or returning: `give_up`",
             "Arc<tiny::Slot<Tracked>>: 1 of 1",
+            "tiny::Journal<SampleApply, u8>: 1 of 1",
         ],
     );
     assert!(!summary.contains("Settings"), "{summary}");
@@ -74,7 +75,7 @@ fn generated_tests_fail_for_the_bugs_and_for_nothing_else() {
             "threadcheck: not linearizable in interner_is_linearizable",
             "slot_is_safe ... FAILED",
             "threadcheck: leak or double drop in slot_is_safe",
-            "5 passed; 3 failed",
+            "7 passed; 3 failed",
         ],
     );
 }

@@ -57,6 +57,7 @@ pub(crate) enum TypeBody {
 }
 
 pub(crate) struct TraitItem {
+    pub(crate) associated_types: Vec<String>,
     pub(crate) generics: Generics,
     pub(crate) functions: Vec<Function>,
 }
@@ -79,6 +80,7 @@ pub(crate) struct Function {
     /// All but the receiver.
     pub(crate) inputs: Vec<(String, Ty)>,
     pub(crate) output: Ty,
+    pub(crate) has_body: bool,
     pub(crate) is_async: bool,
     pub(crate) is_unsafe: bool,
     pub(crate) is_deprecated: bool,

@@ -14,7 +14,7 @@ pub(crate) use names::identifier;
 pub(crate) use ty::{Bindings, Bound, Ty, last_segment};
 
 use anyhow::Result;
-use item::ImplItem;
+use item::{ImplItem, TraitItem};
 use names::PublicName;
 use rustdoc::Items;
 use std::collections::BTreeMap;
@@ -121,8 +121,12 @@ impl Api {
         all.map(|it| (&it.target, &it.generics)).collect()
     }
 
-    pub(crate) fn is_own_trait(&self, bound: &Bound) -> bool {
-        self.items.traits.contains_key(&bound.path)
+    pub(crate) fn trait_item(&self, path: &str) -> Option<&TraitItem> {
+        self.items.traits.get(path)
+    }
+
+    pub(crate) fn trait_paths(&self) -> impl Iterator<Item = &str> {
+        self.items.traits.keys().map(|it| &**it)
     }
 
     /// The generics of the inherent `impl` blocks of a definition, each with the type that it is for.

@@ -97,7 +97,7 @@ impl Ty {
     }
 
     /// Rebuilds it from the leaves up.
-    pub(super) fn rewritten(&self, rule: &impl Fn(Self) -> Self) -> Self {
+    pub(crate) fn rewritten(&self, rule: &impl Fn(Self) -> Self) -> Self {
         let all = |types: &[Self]| types.iter().map(|it| it.rewritten(rule)).collect();
         let bound = |Bound { path, arguments, associated }: &Bound| Bound {
             path: path.clone(),

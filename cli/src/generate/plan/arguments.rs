@@ -8,6 +8,7 @@ mod own;
 mod traits;
 
 use super::generics::{Chooser, SMALL_SIZE};
+use super::sample::is_sample;
 use super::words::{has_word, reaches_outside};
 use crate::generate::api::{Bindings, Member, Ty, identifier};
 use crate::generate::subject::DrawnArgument;
@@ -104,6 +105,7 @@ impl<'a> ArgumentWriter<'a> {
         Ok(match ty.standard() {
             ("Tracked", _) if self.callee.is_none() => "Tracked::new(0)".into(),
             ("Tracked", _) => format!("Tracked::new({})", self.number("u8", name)),
+            (sample, _) if is_sample(ty) => format!("{sample}({})", self.byte(name)),
             (integer, _) if ty.is_integer() => self.number(integer, name),
             (wider @ ("f32" | "f64" | "char"), _) => format!("{wider}::from({})", self.byte(name)),
             ("bool", _) => self.draw(name, "proptest::bool::ANY", "false"),

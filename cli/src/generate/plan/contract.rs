@@ -13,7 +13,7 @@ const MEASURES: &str = "len length size count counts num capacity available rema
 /// So does one that asks whether it `is` one of these, which may see a call under way.
 const CONDITIONS: &str = "empty full locked notified contended";
 /// A method with one of these words works through many entries.
-const SWEEPS: &str = "retain drain batch prune purge sweep all each scan fold extend append flush";
+const SWEEPS: &str = "retain drain batch prune purge sweep all each scan fold flush";
 const VISITS: &str = "iter any find range entries";
 const LOCKING: &str = "lock read write borrow acquire access upgrade upgradable upgradeable";
 const APPROXIMATE: [&str; 8] = [

@@ -1,5 +1,6 @@
 //! Small concrete types for generic parameters.
 
+use super::sample;
 use crate::generate::api::{Api, Bindings, Bound, Generics, Ty};
 
 /// The capacity at which a queue both holds several values and soon wraps round.
@@ -91,10 +92,14 @@ impl Chooser<'_> {
             "AsRef" if bound.arguments == [Ty::named("str")] => {
                 return Some(Ty::Applied("&".into(), bound.arguments.clone()));
             }
-            _ if depth == 0 || !self.api.is_own_trait(bound) => return None,
+            _ if depth == 0 || self.api.trait_item(&bound.path).is_none() => return None,
             _ => {}
         }
         let implementors = self.api.implementors(bound);
+        if implementors.is_empty() {
+            return sample::definition(self.api, &bound.path)
+                .map(|_| sample::for_trait(&bound.path));
+        }
         if implementors.iter().any(|(ty, _)| matches!(ty, Ty::Parameter(_)) || ty.is_value()) {
             return None;
         }

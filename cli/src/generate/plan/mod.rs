@@ -10,6 +10,7 @@ mod contract;
 mod generics;
 mod operations;
 mod results;
+mod sample;
 mod sharing;
 mod words;
 
@@ -183,6 +184,7 @@ impl Survey<'_> {
         }
         let mut subject = Subject {
             parts,
+            samples: sample::definitions(self.chooser.api, made),
             constructors: makings.map(|it| it.constructor(self.chooser.api)).collect(),
             operations: Vec::new(),
             omissions: Vec::new(),

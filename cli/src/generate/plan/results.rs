@@ -2,6 +2,7 @@
 
 use super::arguments::ArgumentWriter;
 use super::generics::Chooser;
+use super::sample::is_sample;
 use super::sharing::is_plain_data;
 use crate::generate::api::{SelfParameter, Ty, TypeBody, identifier, last_segment};
 
@@ -20,6 +21,8 @@ const TRANSIENT: [&str; 8] = [
     "Initializing",
     "InProgress",
 ];
+
+const COLLECT: &str = ".collect::<Vec<_>>()";
 
 /// What was met on the way.
 #[derive(Default)]
@@ -60,18 +63,22 @@ fn is_plain_copy(ty: &Ty) -> bool {
         }
         ("()" | "Option" | "Poll", inner) => inner.iter().all(is_plain_copy),
         ("bool" | "char" | "f32" | "f64" | "Duration" | "Infallible", _) => true,
-        (name, _) => ty.is_integer() || name.starts_with("NonZero"),
+        (name, _) => ty.is_integer() || name.starts_with("NonZero") || is_sample(ty),
     }
 }
 
-/// `code.method(|it| inner)`, in the shortest form.
-fn mapped(code: &str, method: &str, inner: Option<&str>) -> String {
+/// `code.map(|it| inner)` in its shortest form, where `it` has this type after so many `*`.
+fn mapped(code: &str, inner: Option<&str>, (ty, stars): (&Ty, usize)) -> String {
     match inner {
         Some("it") => code.to_owned(),
-        Some("*it") if method == "map" => format!("{code}.copied()"),
-        Some(inner) => format!("{code}.{method}(|it| {inner})"),
-        None => format!("{code}.{method}(drop)"),
+        Some("*it") if stars > 0 || ty.path() == "&" => format!("{code}.copied()"),
+        Some(inner) => format!("{code}.map(|it| {inner})"),
+        None => format!("{code}.map(drop)"),
     }
+}
+
+fn closure(data: Option<String>) -> String {
+    data.map_or("drop".into(), |data| format!("|it| {data}"))
 }
 
 fn debug_text(code: &str) -> String {
@@ -110,33 +117,33 @@ impl<'w, 'a> ResultReader<'w, 'a> {
                 self.read(code, stars + 1, target)
             }
             ("Option", [inner]) => Some(match self.read("it", stars.min(1), inner) {
-                Some(inner) => mapped(&borrowed, "map", Some(&inner)),
+                Some(data) => mapped(&borrowed, Some(&data), (inner, stars)),
                 None => format!("{code}.is_some()"),
             }),
-            ("Poll", [inner]) => Some(mapped(code, "map", self.read("it", 0, inner).as_deref())),
+            ("Poll", [inner]) => {
+                Some(format!("{code}.map({})", closure(self.read("it", 0, inner))))
+            }
             ("Result" | "LockResult" | "TryLockResult", [inner, error @ ..]) => {
-                let inner = self.read("it", stars.min(1), inner);
+                let data = self.read("it", stars.min(1), inner);
                 let (was_handle, may_write) =
                     (self.traits.is_handle, std::mem::take(&mut self.may_write));
                 let error = error.first().and_then(|it| self.read("it", stars.min(1), it));
                 (self.traits.is_handle, self.may_write) = (was_handle, may_write);
-                Some(match (inner.as_deref(), error.as_deref()) {
-                    (None | Some("it"), None) if inner.is_none() || ty.success().path() == "()" => {
+                let success = mapped(&borrowed, data.as_deref(), (inner, stars));
+                Some(match error.as_deref() {
+                    None if data.is_none() || *inner == Ty::named("()") => {
                         format!("{code}.is_ok()")
                     }
-                    (inner, error) => mapped(&mapped(&borrowed, "map", inner), "map_err", error),
+                    Some("it") => success,
+                    _ => format!("{success}.map_err({})", closure(error)),
                 })
             }
             ("()", fields) => self.tuple(code, fields),
             ("Vec", [item]) if stars == 0 && is_plain_copy(item) => Some(place),
             ("Vec" | "VecDeque" | "[]" | "[;]", [item, ..]) => {
-                let item = self.read("it", 1, item)?;
-                Some(match &*item {
+                Some(match &*self.read("it", 1, item)? {
                     "*it" if ty.standard().0 != "VecDeque" => format!("{code}.to_vec()"),
-                    _ => format!(
-                        "{}.collect::<Vec<_>>()",
-                        mapped(&format!("{code}.iter()"), "map", Some(&item))
-                    ),
+                    data => mapped(&format!("{code}.iter()"), Some(data), (item, 1)) + COLLECT,
                 })
             }
             ("*" | "Instant" | "SystemTime", _) => None,
@@ -235,10 +242,10 @@ impl<'w, 'a> ResultReader<'w, 'a> {
             let next = Ty::Applied("std::option::Option".into(), vec![item.clone()]);
             return self.read(&format!("{code}.next()"), 0, &next).unwrap_or(format!("_ = {code}"));
         }
-        let (items, item) = (format!("{code}.take({MAX_ITEMS})"), self.read("it", 0, item));
-        match item {
-            Some(item) => format!("{}.collect::<Vec<_>>()", mapped(&items, "map", Some(&item))),
-            None => format!("{items}.count()"),
+        let items = format!("{code}.take({MAX_ITEMS})");
+        match self.read("it", 0, item) {
+            Some(data) => mapped(&items, Some(&data), (item, 0)) + COLLECT,
+            None => items + ".count()",
         }
     }
 

@@ -29,7 +29,9 @@ pub(super) fn reaches_outside(member: &Member<'_>, resolve: impl Fn(&Ty) -> Ty) 
             paths.extend(member.generics.bounds_of(parameter).flat_map(|it| it.paths()));
         }
         let has = |list| paths.iter().any(|it| has_word(last_segment(it), list));
-        let is_text = has("str String CStr CString ToString Display") || has("[] Vec") && has("u8");
+        let is_text = (has("str String CStr CString ToString Display")
+            || has("[] Vec") && has("u8"))
+            && !has("Fn FnMut FnOnce");
         let is_action = has_word(&member.function.name, OUTSIDE_ACTIONS);
         has(OUTSIDE_TYPES)
             || (is_text && (is_action || has_word(name, OUTSIDE_ARGUMENTS)))

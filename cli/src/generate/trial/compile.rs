@@ -81,6 +81,8 @@ fn blame_subjects(
 }
 
 fn quote(message: &str) -> String {
+    // The rest of this one spells out the whole type.
+    let message = message.find("its trait bounds were not").map_or(message, |at| &message[at..]);
     message.lines().next().unwrap_or_default().chars().take(MAX_QUOTE).collect()
 }
 
@@ -105,6 +107,14 @@ fn choose(proposed: &[Subject], rejections: &Rejections) -> (Vec<Subject>, Vec<U
 }
 
 fn without_rejected(proposed: &Subject, rejections: &Rejections) -> Result<Subject, String> {
+    if let Some(error) =
+        proposed.samples.iter().find_map(|it| rejections.get(&Piece::of_sample(it)))
+    {
+        return Err(format!(
+            "no type could be written for a parameter of `{}` ({error})",
+            proposed.parts[0].code
+        ));
+    }
     let mut subject = proposed.clone();
     let rejection = |it: &_| rejections.get(&Piece::of_constructor(proposed, it));
     subject.constructors.retain(|it| rejection(it).is_none());

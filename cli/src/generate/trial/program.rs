@@ -3,11 +3,11 @@
 
 use crate::generate::code::{self, HELPERS, IMPORTS};
 use crate::generate::subject::{Constructor, Operation, Subject};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 const DRIVER: &str = include_str!("../../../embedded/sequential_search.rs");
 
-/// Stands for a constructor or an operation from one program to the next.
+/// Stands for a constructor, an operation or a sample from one program to the next.
 #[derive(Clone, Eq, Hash, PartialEq)]
 pub(super) struct Piece(String);
 
@@ -20,6 +20,10 @@ impl Piece {
             code::test_type(subject),
             code::new_test(subject, constructor)
         ))
+    }
+
+    pub(super) fn of_sample(definition: &str) -> Self {
+        Self(definition.to_owned())
     }
 
     pub(super) fn of_operation(subject: &Subject, operation: &Operation) -> Self {
@@ -51,8 +55,12 @@ impl TrialProgram {
         source.extend(IMPORTS.map(|(module, name)| format!("use {module}::{name};\n")));
         source.extend(HELPERS.map(|it| it.1));
         source += &format!("mod driver {{\n{DRIVER}}}\n");
-        let (first_line, mut pieces, mut searches) =
-            (source.lines().count() + 1, HashMap::new(), String::new());
+        let (mut pieces, mut searches) = (HashMap::new(), String::new());
+        let first_line = source.lines().count() + 1;
+        for sample in BTreeSet::from_iter(subjects.iter().flat_map(|it| &it.samples)) {
+            pieces.insert(first_line + pieces.len(), Piece::of_sample(sample));
+            source += &format!("{sample}\n");
+        }
         let mut add = |piece: Piece, code: &str| {
             let line = first_line + pieces.len();
             source += &format!("fn piece{line}{code}\n");

@@ -69,7 +69,7 @@ impl ArgumentWriter<'_> {
             };
             return Ok((code, None));
         }
-        let own = bounds.iter().find(|it| self.chooser.api.is_own_trait(it));
+        let own = bounds.iter().find(|it| self.chooser.api.trait_item(&it.path).is_some());
         match own.and_then(|it| self.implementor(it, name)) {
             Some(made) => Ok(made),
             None => self.typed(&Ty::named("u8"), name),
