@@ -79,11 +79,11 @@ pub(super) fn flow_variable(operation: &Operation) -> Option<String> {
     }
 }
 
-/// Declares an operation under this name and with this body, without its modifiers.
+/// Declares an operation under this name and with this body, without what the trial may change.
 pub(super) fn declaration(part: &Part, operation: &Operation, name: &str, body: &str) -> String {
     let variable = part.variable.clone();
     let (flow, mut parameters) = match operation.flow {
-        Flow::Nothing => ("", variable),
+        Flow::Nothing | Flow::AwaitsEnd => ("", variable),
         Flow::GivesId(_) => (".giving(&ids)", variable),
         Flow::UsesId(_) => (".using(&ids)", format!("({variable}, id)")),
         Flow::HoldsGuard => (".holding(&guards)", variable),
@@ -103,5 +103,6 @@ pub(super) fn declaration(part: &Part, operation: &Operation, name: &str, body: 
         leading += &format!(", {}", tuple(&strategies));
         parameters += &format!(", {}", tuple(&variables));
     }
-    format!("{flow}.{method}({leading}, {keyword}|{parameters}| {body})")
+    let limits = if operation.flow == Flow::AwaitsEnd { ".once().cancellable()" } else { "" };
+    format!("{flow}.{method}({leading}, {keyword}|{parameters}| {body}){limits}")
 }

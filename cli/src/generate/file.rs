@@ -52,12 +52,26 @@ pub(super) fn write(package: &str, run: &str, subjects: &[Subject]) -> String {
         &format!("Run them with `{run}`."),
     ];
     let header = header.map(|it| comment("//!", it)).join("//!\n");
-    let is_deprecated = |it: &Subject| {
-        it.operations.iter().any(|it| it.is_deprecated)
-            || it.constructors.iter().any(|it| it.is_deprecated)
-    };
-    let lints = if subjects.iter().any(is_deprecated) { "#![allow(deprecated)]\n" } else { "" };
-    format!("{header}{lints}\n{imports}{items}")
+    format!("{header}{}\n{imports}{items}", allowed_lints(subjects))
+}
+
+fn allowed_lints(subjects: &[Subject]) -> String {
+    let mut lints = BTreeSet::new();
+    for subject in subjects {
+        lints.extend(
+            subject.constructors.iter().filter(|it| it.is_deprecated).map(|_| "deprecated"),
+        );
+        for operation in &subject.operations {
+            // A method that is called by its path could be passed as it is, but only now and then.
+            let call = operation
+                .body
+                .strip_suffix(&format!("({})", subject.parts[operation.method.part].variable));
+            let is_by_path = call.is_some_and(|it| it.contains("::") && !it.contains(['.', ' ']));
+            lints.extend(is_by_path.then_some("clippy::redundant_closure"));
+            lints.extend(operation.is_deprecated.then_some("deprecated"));
+        }
+    }
+    lints.iter().map(|lint| format!("#![allow({lint})]\n")).collect()
 }
 
 /// Whether the code has this name, other than in a comment or a text, or after a path or a dot.

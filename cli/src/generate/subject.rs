@@ -86,6 +86,8 @@ pub(crate) enum Flow {
     HoldsGuard,
     ReleasesGuard,
     ConsumesEnd,
+    /// It polls its end, and may stop before that is ready.
+    AwaitsEnd,
     DropsEnd,
 }
 

@@ -204,12 +204,9 @@ impl<'a> MethodPlanner<'a> {
         let call = format!("{}.await", self.callee.variable);
         let body = ResultReader::new(self.chooser, &mut writer, Depth::Full, true)
             .read(&call, 0, &output)?;
+        let flow = if api.implements(ty, "Future") { Flow::AwaitsEnd } else { Flow::ConsumesEnd };
         let arguments = writer.needs.drawn;
-        Some(Operation {
-            is_async: true,
-            arguments,
-            ..Operation::new(method, body, Flow::ConsumesEnd)
-        })
+        Some(Operation { is_async: true, arguments, ..Operation::new(method, body, flow) })
     }
 }
 

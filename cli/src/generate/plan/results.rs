@@ -72,6 +72,7 @@ fn mapped(code: &str, inner: Option<&str>, (ty, stars): (&Ty, usize)) -> String 
     match inner {
         Some("it") => code.to_owned(),
         Some("*it") if stars > 0 || ty.path() == "&" => format!("{code}.copied()"),
+        Some(inner) if inner.starts_with("it.next()") => format!("{code}.map(|mut it| {inner})"),
         Some(inner) => format!("{code}.map(|it| {inner})"),
         None => format!("{code}.map(drop)"),
     }

@@ -41,7 +41,14 @@ impl ArgumentWriter<'_> {
                 Self { nesting: self.nesting + 1, ..Self::new(self.chooser, maker, None) };
             Some(format!("{prefix}::{name}({})", writer.all().ok()?.join(", ")))
         });
+        let by_function = || {
+            let mut functions = [false, true].into_iter().flat_map(|it| api.public_functions(it));
+            let (path, _) = functions
+                .find(|(_, it)| it.output == *ty && it.inputs.is_empty() && !it.is_unsafe)?;
+            Some(format!("{}()", api.public_path(path)?))
+        };
         made.or_else(|| api.implements(ty, "Default").then(|| format!("{prefix}::default()")))
+            .or_else(by_function)
     }
 
     /// A call of the callee's own, such as `guard()`, that gives a value of a wanted type.
