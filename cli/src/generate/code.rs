@@ -1,6 +1,6 @@
 //! The pieces of Rust that the trial and the file have in common, so that what is written is what was tried.
 
-use super::subject::{Constructor, Flow, Operation, Part, Subject};
+use super::subject::{Constructor, Flow, PlannedOperation, SubjectPart, TestSubject};
 
 /// Each name that generated code may use, and the module that it comes from.
 pub(super) const IMPORTS: [(&str, &str); 18] = [
@@ -41,19 +41,19 @@ fn exchange<T: Clone>(mut guard: impl DerefMut<Target = T>, new: T) -> T {
 ];
 
 /// The type of a test, which in a pair has turned to the second end.
-pub(super) fn test_type(subject: &Subject) -> String {
+pub(super) fn test_type(subject: &TestSubject) -> String {
     match &subject.parts[..] {
         [first, second] => format!("Test<Pair<{}, {1}>, End<{1}>>", first.code, second.code),
         parts => format!("Test<{}>", parts[0].code),
     }
 }
 
-pub(super) fn new_test(subject: &Subject, constructor: &Constructor) -> String {
+pub(super) fn new_test(subject: &TestSubject, constructor: &Constructor) -> String {
     format!("Test::{}({})", if subject.is_pair() { "pair" } else { "new" }, constructor.code)
 }
 
 /// Turns to one end of a pair. A shared structure needs nothing.
-pub(super) fn turn_to(subject: &Subject, part: usize) -> String {
+pub(super) fn turn_to(subject: &TestSubject, part: usize) -> String {
     match subject.is_pair() {
         true => format!(".{}({:?})", ["first", "second"][part], subject.parts[part].variable),
         false => String::new(),
@@ -61,13 +61,13 @@ pub(super) fn turn_to(subject: &Subject, part: usize) -> String {
 }
 
 /// Turns to an end for the first time.
-pub(super) fn introduce(subject: &Subject, part: usize) -> String {
+pub(super) fn introduce(subject: &TestSubject, part: usize) -> String {
     let is_cloned = subject.is_pair() && subject.parts[part].is_cloned;
     turn_to(subject, part) + if is_cloned { ".cloned(1..=2)" } else { "" }
 }
 
 /// The variable that an operation needs for the values that flow.
-pub(super) fn flow_variable(operation: &Operation) -> Option<String> {
+pub(super) fn flow_variable(operation: &PlannedOperation) -> Option<String> {
     match &operation.flow {
         Flow::GivesId(ty) | Flow::UsesId(ty) => {
             Some(format!("let ids = Ids::<{ty}>::new(\"id\");"))
@@ -80,7 +80,12 @@ pub(super) fn flow_variable(operation: &Operation) -> Option<String> {
 }
 
 /// Declares an operation under this name and with this body, without what the trial may change.
-pub(super) fn declaration(part: &Part, operation: &Operation, name: &str, body: &str) -> String {
+pub(super) fn declaration(
+    part: &SubjectPart,
+    operation: &PlannedOperation,
+    name: &str,
+    body: &str,
+) -> String {
     let variable = part.variable.clone();
     let (flow, mut parameters) = match operation.flow {
         Flow::Nothing | Flow::AwaitsEnd => ("", variable),

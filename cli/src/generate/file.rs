@@ -2,7 +2,7 @@
 
 use super::api::last_segment;
 use super::code::{self, HELPERS, IMPORTS};
-use super::subject::{Checking, Constructor, Flow, Operation, Subject};
+use super::subject::{Constructor, Flow, PlannedOperation, Strictness, TestSubject};
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_trace::harmless;
@@ -14,7 +14,7 @@ const COMMENT_WIDTH: usize = 88;
 const MAX_MINOR_OPERATIONS: usize = 5;
 
 /// The file, not yet formatted. `run` is the command that runs it.
-pub(super) fn write(package: &str, run: &str, subjects: &[Subject]) -> String {
+pub(super) fn write(package: &str, run: &str, subjects: &[TestSubject]) -> String {
     let mut taken = BTreeSet::new();
     let mut unique = |name: String| {
         let numbered = (2..).map(|number| format!("{name}_{number}"));
@@ -55,7 +55,7 @@ pub(super) fn write(package: &str, run: &str, subjects: &[Subject]) -> String {
     format!("{header}{}\n{imports}{items}", allowed_lints(subjects))
 }
 
-fn allowed_lints(subjects: &[Subject]) -> String {
+fn allowed_lints(subjects: &[TestSubject]) -> String {
     let mut lints = BTreeSet::new();
     for subject in subjects {
         lints.extend(
@@ -102,14 +102,14 @@ fn comment(marker: &str, text: &str) -> String {
     lines.iter().map(|line| format!("{marker} {line}\n")).collect()
 }
 
-fn base_name(subject: &Subject) -> String {
+fn base_name(subject: &TestSubject) -> String {
     let first = subject.parts[0].path.split_once("::").map_or("", |it| it.1);
     let second = subject.parts.get(1).map(|it| format!(" and {}", last_segment(&it.path)));
     (first.to_owned() + &second.unwrap_or_default()).replace("r#", "").to_snake_case()
 }
 
 /// A function that lists the operations, and two tests for each constructor.
-fn tests(subject: &Subject, name: &str) -> String {
+fn tests(subject: &TestSubject, name: &str) -> String {
     let mut text = String::from("\n");
     for (index, part) in subject.parts.iter().enumerate() {
         for (reason, names) in subject.omissions_of(index) {
@@ -150,7 +150,7 @@ fn tests(subject: &Subject, name: &str) -> String {
     text
 }
 
-fn two_tests(subject: &Subject, name: &str, constructor: &Constructor) -> String {
+fn two_tests(subject: &TestSubject, name: &str, constructor: &Constructor) -> String {
     let (test, start) = match subject.constructors.len() {
         1 => (name.to_owned(), format!("{name}_operations()")),
         _ => (
@@ -171,7 +171,7 @@ fn two_tests(subject: &Subject, name: &str, constructor: &Constructor) -> String
     }
     let safe = indented(&format!("{more}.crash_only()\n.check();"));
     let mut text = format!("\n#[test]\nfn {test}_is_safe() {{\n    {start}\n{safe}}}\n");
-    if subject.operations.iter().any(|it| it.checking != Checking::NotAtomic) {
+    if subject.operations.iter().any(|it| it.strictness != Strictness::NotAtomic) {
         text += &format!("\n#[test]\nfn {test}_is_linearizable() {{\n    {start}.check();\n}}\n");
     }
     text
@@ -182,14 +182,14 @@ fn indented(lines: &str) -> String {
 }
 
 /// The operations of a part that only the first test has, or those that both have.
-fn declarations(subject: &Subject, part: usize, are_not_atomic: bool) -> String {
-    let is_listed = |it: &&Operation| {
-        it.method.part == part && are_not_atomic == (it.checking == Checking::NotAtomic)
+fn declarations(subject: &TestSubject, part: usize, are_not_atomic: bool) -> String {
+    let is_listed = |it: &&PlannedOperation| {
+        it.method.part == part && are_not_atomic == (it.strictness == Strictness::NotAtomic)
     };
     let is_diluted =
         subject.operations.iter().filter(|it| !it.is_central).count() > MAX_MINOR_OPERATIONS;
-    let declare = |it: &Operation| {
-        let (why, marks) = weakness(&it.checking);
+    let declare = |it: &PlannedOperation| {
+        let (why, marks) = weakness(&it.strictness);
         let declaration = match it.flow {
             Flow::DropsEnd => ".op_drop()".to_owned(),
             _ => code::declaration(&subject.parts[part], it, &it.method.name, &it.body),
@@ -203,29 +203,29 @@ fn declarations(subject: &Subject, part: usize, are_not_atomic: bool) -> String 
 }
 
 /// A comment on how to tighten it, and the modifiers.
-fn weakness(checking: &Checking) -> (&'static str, String) {
-    match checking {
-        Checking::Exact | Checking::NotAtomic => ("", String::new()),
-        Checking::Spurious(results) => (
+fn weakness(strictness: &Strictness) -> (&'static str, String) {
+    match strictness {
+        Strictness::Exact | Strictness::NotAtomic => ("", String::new()),
+        Strictness::Spurious(results) => (
             "It may give up beside another call. If it must not, remove `spurious`.",
             results.iter().map(|it| format!(".spurious({it:?})")).collect(),
         ),
-        Checking::EvenAlone(result) => (
+        Strictness::EvenAlone(result) => (
             "It may give up at any time. If it must not when it is alone, remove `even_alone`.",
             format!(".spurious({result:?}).even_alone()"),
         ),
-        Checking::AtRest => (
+        Strictness::AtRest => (
             "It is checked only where no other call runs. To check it always, remove `spurious`.",
             ".spurious(\"_\")".into(),
         ),
-        Checking::Approximate => {
+        Strictness::Approximate => {
             ("Often weak on purpose. If it is exact, remove `unchecked`.", ".unchecked()".into())
         }
-        Checking::Length => (
+        Strictness::Length => (
             "Often approximate, but never below zero. If it is exact, remove `satisfies`.",
             ".satisfies(|&len: &usize| len < usize::MAX / 2)".into(),
         ),
-        Checking::Varying => (
+        Strictness::Varying => (
             "It varies from run to run. To check it, return a part that does not, and remove `unchecked`.",
             ".unchecked()".into(),
         ),

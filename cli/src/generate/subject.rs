@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 /// A shared structure or a pair of ends, with one choice of concrete types.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Subject {
+pub(crate) struct TestSubject {
     /// One structure, or two ends.
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Vec<SubjectPart>,
     /// Definitions of types that its parts need as arguments.
     pub(crate) samples: Vec<String>,
     pub(crate) constructors: Vec<Constructor>,
     /// Until they have been compiled, several may have one name, the best first.
-    pub(crate) operations: Vec<Operation>,
+    pub(crate) operations: Vec<PlannedOperation>,
     pub(crate) omissions: Vec<Omission>,
     /// Whether `Tracked` values may outlive it.
     pub(crate) allows_leaks: bool,
@@ -20,7 +20,7 @@ pub(crate) struct Subject {
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Part {
+pub(crate) struct SubjectPart {
     /// Its public path.
     pub(crate) path: String,
     /// Its type as code.
@@ -56,12 +56,12 @@ pub(crate) struct Omission {
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct Operation {
+pub(crate) struct PlannedOperation {
     pub(crate) method: MethodName,
     pub(crate) arguments: Vec<DrawnArgument>,
     pub(crate) body: String,
     pub(crate) flow: Flow,
-    pub(crate) checking: Checking,
+    pub(crate) strictness: Strictness,
     /// Whether it is likely to store or fetch something, rather than to ask a question.
     pub(crate) is_central: bool,
     pub(crate) is_async: bool,
@@ -93,7 +93,7 @@ pub(crate) enum Flow {
 
 /// What the test of linearizability asks of an operation's results.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Checking {
+pub(crate) enum Strictness {
     Exact,
     /// These may be given beside another call.
     Spurious(Vec<String>),
@@ -116,14 +116,14 @@ pub(crate) struct Untested {
     pub(crate) reason: String,
 }
 
-impl Operation {
+impl PlannedOperation {
     pub(crate) fn new(method: MethodName, body: String, flow: Flow) -> Self {
         Self {
             method,
             arguments: Vec::new(),
             body,
             flow,
-            checking: Checking::Exact,
+            strictness: Strictness::Exact,
             is_central: false,
             is_async: false,
             is_deprecated: false,
@@ -133,7 +133,7 @@ impl Operation {
     }
 }
 
-impl Subject {
+impl TestSubject {
     /// The same for each choice of concrete types.
     pub(crate) fn title(&self) -> String {
         Vec::from_iter(self.parts.iter().map(|it| &*it.path)).join(" and ")
@@ -164,12 +164,12 @@ impl Subject {
     }
 
     /// Leaves out the operations for which there is a reason, and then those that depended on them.
-    pub(crate) fn omit(&mut self, mut reason: impl FnMut(&Operation) -> Option<String>) {
+    pub(crate) fn omit(&mut self, mut reason: impl FnMut(&PlannedOperation) -> Option<String>) {
         let mut omitted = Vec::new();
         self.operations
             .retain(|it| reason(it).map(|why| omitted.push((it.clone(), why))).is_none());
         let has = |flow: &Flow| self.operations.iter().any(|it| it.flow == *flow);
-        let is_orphan = |it: &Operation| match &it.flow {
+        let is_orphan = |it: &PlannedOperation| match &it.flow {
             Flow::UsesId(ty) => !has(&Flow::GivesId(ty.clone())),
             Flow::ReleasesGuard => !has(&Flow::HoldsGuard),
             _ => false,
@@ -177,7 +177,7 @@ impl Subject {
         let (orphans, kept) = self.operations.iter().cloned().partition::<Vec<_>, _>(is_orphan);
         self.operations = kept;
         let why = "it needs a value that no operation gives";
-        for (Operation { method, .. }, reason) in
+        for (PlannedOperation { method, .. }, reason) in
             omitted.into_iter().chain(orphans.into_iter().map(|it| (it, why.to_owned())))
         {
             let mut known = self.operations.iter().map(|it| &it.method);

@@ -1,10 +1,10 @@
 //! What the command says at its end.
 
 use super::api::last_segment;
-use super::subject::{MethodName, Subject, Untested};
+use super::subject::{MethodName, TestSubject, Untested};
 use std::collections::BTreeSet;
 
-pub(super) fn describe(subjects: &[Subject], untested: &[Untested]) -> String {
+pub(super) fn describe(subjects: &[TestSubject], untested: &[Untested]) -> String {
     let mut text = String::new();
     for subject in subjects {
         for (index, part) in subject.parts.iter().enumerate() {

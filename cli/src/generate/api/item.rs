@@ -59,7 +59,7 @@ pub(crate) enum TypeBody {
 pub(crate) struct TraitItem {
     pub(crate) associated_types: Vec<String>,
     pub(crate) generics: Generics,
-    pub(crate) functions: Vec<Function>,
+    pub(crate) functions: Vec<FunctionItem>,
 }
 
 pub(crate) struct ImplItem {
@@ -68,10 +68,10 @@ pub(crate) struct ImplItem {
     /// The trait, with the associated types that are given here.
     pub(crate) of_trait: Option<Bound>,
     /// The public ones, if there is no trait.
-    pub(crate) functions: Vec<Function>,
+    pub(crate) functions: Vec<FunctionItem>,
 }
 
-pub(crate) struct Function {
+pub(crate) struct FunctionItem {
     pub(crate) name: String,
     /// In lower case.
     pub(crate) docs: String,
@@ -117,7 +117,7 @@ pub(super) struct Export {
 /// A function, as it applies to one concrete type or to none.
 #[derive(Clone)]
 pub(crate) struct Member<'a> {
-    pub(crate) function: &'a Function,
+    pub(crate) function: &'a FunctionItem,
     /// Its own, and those of its `impl`.
     pub(crate) generics: Generics,
     pub(crate) bindings: Bindings,
@@ -126,7 +126,7 @@ pub(crate) struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
-    pub(crate) fn free(function: &'a Function) -> Self {
+    pub(crate) fn free(function: &'a FunctionItem) -> Self {
         let generics = function.generics.clone();
         Self { function, generics, bindings: Bindings::new(), of_trait: None }
     }

@@ -9,7 +9,7 @@ mod names;
 mod rustdoc;
 mod ty;
 
-pub(crate) use item::{Function, Generics, Member, SelfParameter, TypeBody, TypeItem};
+pub(crate) use item::{FunctionItem, Generics, Member, SelfParameter, TypeBody, TypeItem};
 pub(crate) use names::identifier;
 pub(crate) use ty::{Bindings, Bound, Ty, last_segment};
 
@@ -163,7 +163,7 @@ impl Api {
     }
 
     /// Its inherent methods on `&self`, whatever its type arguments are.
-    pub(crate) fn shared_methods(&self, path: &str) -> impl Iterator<Item = &Function> {
+    pub(crate) fn shared_methods(&self, path: &str) -> impl Iterator<Item = &FunctionItem> {
         let all = self.items.impls.get(path).into_iter().flatten().flat_map(|it| &it.functions);
         all.filter(|it| it.receiver.is_shared())
     }

@@ -2,7 +2,7 @@
 
 use super::rustdoc::Items;
 use super::ty::{STANDARD_CRATES, crate_of};
-use super::{Api, Function, Ty, TypeBody, TypeItem};
+use super::{Api, FunctionItem, Ty, TypeBody, TypeItem};
 use anyhow::Result;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
@@ -82,7 +82,7 @@ impl Api {
         self.public(&self.items.types, passed_on)
     }
 
-    pub(crate) fn public_functions(&self, passed_on: bool) -> Vec<(&str, &Function)> {
+    pub(crate) fn public_functions(&self, passed_on: bool) -> Vec<(&str, &FunctionItem)> {
         self.public(&self.items.functions, passed_on)
     }
 

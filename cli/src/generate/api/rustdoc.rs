@@ -2,7 +2,7 @@
 
 mod types;
 
-use super::item::{Export, Function, ImplItem, SelfParameter, TraitItem, TypeBody, TypeItem};
+use super::item::{Export, FunctionItem, ImplItem, SelfParameter, TraitItem, TypeBody, TypeItem};
 use super::json;
 use super::ty::Ty;
 use anyhow::Result;
@@ -20,7 +20,7 @@ pub(super) struct Items {
     pub(super) modules: BTreeMap<String, Vec<Export>>,
     pub(super) types: BTreeMap<String, TypeItem>,
     pub(super) traits: BTreeMap<String, TraitItem>,
-    pub(super) functions: BTreeMap<String, Function>,
+    pub(super) functions: BTreeMap<String, FunctionItem>,
     /// By the path of the type.
     pub(super) impls: BTreeMap<String, Vec<ImplItem>>,
     pub(super) mentions_reclamation: bool,
@@ -175,7 +175,7 @@ impl Documentation {
         Some(ImplItem { generics, target, of_trait, functions })
     }
 
-    fn function(&self, item: &doc::Item) -> Option<Function> {
+    fn function(&self, item: &doc::Item) -> Option<FunctionItem> {
         let ItemEnum::Function(it) = &Some(item).filter(|it| !is_hidden(it))?.inner else {
             return None;
         };
@@ -193,7 +193,7 @@ impl Documentation {
             }
         });
         inputs.drain(..usize::from(receiver != SelfParameter::Absent));
-        Some(Function {
+        Some(FunctionItem {
             name: item.name.clone()?,
             docs: docs(item),
             generics: self.generics(&it.generics),

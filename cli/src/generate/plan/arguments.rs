@@ -21,7 +21,7 @@ pub(super) const RESERVED: [&str; 9] =
 const ROOM_FOR_ALL_KEYS: usize = 16;
 
 /// Code, or why there can be none.
-pub(super) type Attempt<T = String> = Result<T, String>;
+pub(super) type CodeOrReason<T = String> = Result<T, String>;
 
 /// What an operation is called on.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub(super) struct Callee<'a> {
 
 /// What the arguments of one call have come to need.
 #[derive(Clone, Default)]
-pub(super) struct Needs {
+pub(super) struct ArgumentNeeds {
     pub(super) drawn: Vec<DrawnArgument>,
     pub(super) uses_id: bool,
     pub(super) has_timeout: bool,
@@ -54,7 +54,7 @@ pub(super) struct ArgumentWriter<'a> {
     /// Inside a closure, the number that it was given.
     previous: Option<String>,
     nesting: usize,
-    pub(super) needs: Needs,
+    pub(super) needs: ArgumentNeeds,
 }
 
 pub(super) fn is_id_argument(name: &str, ty: &Ty, id: &Ty) -> bool {
@@ -68,11 +68,18 @@ impl<'a> ArgumentWriter<'a> {
         member: Member<'a>,
         callee: Option<Callee<'a>>,
     ) -> Self {
-        Self { chooser, member, callee, previous: None, nesting: 0, needs: Needs::default() }
+        Self {
+            chooser,
+            member,
+            callee,
+            previous: None,
+            nesting: 0,
+            needs: ArgumentNeeds::default(),
+        }
     }
 
     /// The arguments after the receiver.
-    pub(super) fn all(&mut self) -> Attempt<Vec<String>> {
+    pub(super) fn all(&mut self) -> CodeOrReason<Vec<String>> {
         let function = self.member.function;
         if function.is_unsafe {
             return Err("it is unsafe".into());
@@ -92,7 +99,7 @@ impl<'a> ArgumentWriter<'a> {
     }
 
     /// An expression of this type. Any variable that it needs is named after `name`.
-    pub(super) fn value(&mut self, ty: &Ty, name: &str) -> Attempt {
+    pub(super) fn value(&mut self, ty: &Ty, name: &str) -> CodeOrReason {
         let ty = &self.resolve(ty);
         if self
             .callee
@@ -115,7 +122,7 @@ impl<'a> ArgumentWriter<'a> {
             ("()", [only]) => format!("({},)", self.value(only, name)?),
             ("()", fields) => {
                 let fields = fields.iter().map(|it| self.value(it, name));
-                format!("({})", fields.collect::<Attempt<Vec<_>>>()?.join(", "))
+                format!("({})", fields.collect::<CodeOrReason<Vec<_>>>()?.join(", "))
             }
             ("[]", [item]) => format!("[{}]", self.value(item, name)?),
             ("[;]", [item, _]) => format!("std::array::from_fn(|_| {})", self.value(item, name)?),
@@ -168,7 +175,7 @@ impl<'a> ArgumentWriter<'a> {
                 .any(|it| has_word(it, "ttl tti expire expires expiry expiration live lifespan"))
     }
 
-    fn reference(&mut self, kind: &str, target: &Ty, name: &str) -> Attempt {
+    fn reference(&mut self, kind: &str, target: &Ty, name: &str) -> CodeOrReason {
         let code = match (target.standard().0, self.callee) {
             (_, Some(callee)) if callee.ty == target => {
                 self.needs.is_not_atomic = true;
@@ -188,7 +195,12 @@ impl<'a> ArgumentWriter<'a> {
         Ok(if kind == "&" { format!("&{code}") } else { format!("&mut {code}") })
     }
 
-    fn either(&mut self, (variant, inner): (&str, &Ty), otherwise: &str, name: &str) -> Attempt {
+    fn either(
+        &mut self,
+        (variant, inner): (&str, &Ty),
+        otherwise: &str,
+        name: &str,
+    ) -> CodeOrReason {
         let first = format!("{variant}({})", self.value(inner, name)?);
         if self.callee.is_none() {
             return Ok(first);
@@ -197,7 +209,7 @@ impl<'a> ArgumentWriter<'a> {
         Ok(format!("if {flag} {{ {first} }} else {{ {otherwise} }}"))
     }
 
-    fn error(&mut self, ty: &Ty) -> Attempt {
+    fn error(&mut self, ty: &Ty) -> CodeOrReason {
         self.settle(ty, Ty::named("()"));
         self.value(ty, "code")
     }

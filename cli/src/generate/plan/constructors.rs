@@ -5,7 +5,7 @@ use super::generics::Chooser;
 
 use super::sharing::is_shared_by_cloning;
 use super::words::has_word;
-use crate::generate::api::{Api, Bindings, Function, Member, SelfParameter, Ty, identifier};
+use crate::generate::api::{Api, Bindings, FunctionItem, Member, SelfParameter, Ty, identifier};
 use crate::generate::subject::Constructor;
 
 /// A constructor with one of these words is another way to the same thing.
@@ -28,7 +28,7 @@ pub(super) struct Making {
 
 impl Making {
     /// Takes it out of a `Result` or an `Option`.
-    fn new(chooser: Chooser<'_>, function: &Function, code: String, ty: Ty) -> Self {
+    fn new(chooser: Chooser<'_>, function: &FunctionItem, code: String, ty: Ty) -> Self {
         let resolved = chooser.api.resolve(&ty, &Bindings::new());
         let is_fallible = *resolved.success() != resolved;
         let is_spelt =
@@ -79,7 +79,11 @@ fn calling(
 }
 
 /// What a function outside any `impl` makes.
-pub(super) fn by_function(chooser: Chooser<'_>, path: &str, function: &Function) -> Option<Making> {
+pub(super) fn by_function(
+    chooser: Chooser<'_>,
+    path: &str,
+    function: &FunctionItem,
+) -> Option<Making> {
     let made = function.output.success();
     let parts = if made.path() == "()" { made.arguments() } else { std::slice::from_ref(made) };
     let generics =
@@ -174,7 +178,7 @@ pub(super) fn pairs_from(chooser: Chooser<'_>, whole: &Making) -> Vec<Making> {
 }
 
 /// Whether a method gives a lasting way for another thread to reach the owner.
-fn gives_handle(chooser: Chooser<'_>, owner: &Ty, method: &Function, handle: &Ty) -> bool {
+fn gives_handle(chooser: Chooser<'_>, owner: &Ty, method: &FunctionItem, handle: &Ty) -> bool {
     let (api, handle) = (chooser.api, &chooser.api.resolve(handle, &Bindings::new()));
     (has_word(&method.name, HANDLES)
         || !api.implements(owner, "Sync") && api.implements(handle, "Clone"))

@@ -1,10 +1,10 @@
 //! Guesses which results are weak on purpose, from a method's name, documentation and types.
 
-use super::arguments::Needs;
+use super::arguments::ArgumentNeeds;
 use super::results::ResultTraits;
 use super::words::{has_word, mentions};
-use crate::generate::api::{Function, Ty};
-use crate::generate::subject::{Checking, Flow, Operation};
+use crate::generate::api::{FunctionItem, Ty};
+use crate::generate::subject::{Flow, PlannedOperation, Strictness};
 
 /// A method with no argument and one of these words measures the structure.
 const MEASURES: &str = "len length size count counts num capacity available remaining slots occupied vacant \
@@ -44,7 +44,7 @@ fn refusal(ty: &Ty, data: &str) -> Option<String> {
 }
 
 /// Whether its contract is to panic if another call is under way.
-pub(super) fn panics_if_shared(function: &Function) -> bool {
+pub(super) fn panics_if_shared(function: &FunctionItem) -> bool {
     let conditions = function.docs.split_once("panics").map_or("", |it| it.1);
     let conditions = conditions.split("```").next().unwrap_or_default();
     mentions(
@@ -53,12 +53,12 @@ pub(super) fn panics_if_shared(function: &Function) -> bool {
     )
 }
 
-pub(super) fn checking(
-    function: &Function,
-    needs: &Needs,
+pub(super) fn strictness(
+    function: &FunctionItem,
+    needs: &ArgumentNeeds,
     result: (&Ty, &str),
     traits: ResultTraits,
-) -> Checking {
+) -> Strictness {
     let (name, (ty, data)) = (&*function.name, result);
     let is_bare = needs.drawn.is_empty() && !needs.uses_id;
     let is_sweep = (has_word(name, SWEEPS) && !has_word(name, "notify wake"))
@@ -67,53 +67,56 @@ pub(super) fn checking(
             && !traits.is_iteration
             && (needs.has_closure || has_word(name, "range")));
     if is_sweep || needs.is_not_atomic || traits.is_handle || panics_if_shared(function) {
-        return Checking::NotAtomic;
+        return Strictness::NotAtomic;
     }
     let is_silent = *ty == Ty::named("()");
     let summary = function.docs.split("```").next().unwrap_or_default();
     if !is_silent && is_bare && mentions(summary, &APPROXIMATE) {
-        return Checking::Approximate;
+        return Strictness::Approximate;
     }
     let is_measure =
         has_word(name, MEASURES) || (ty.path() == "bool" && has_word(name, CONDITIONS));
     if traits.is_iteration || (!is_silent && is_bare && is_measure) {
         return if name == "len" && ty.path() == "usize" {
-            Checking::Length
+            Strictness::Length
         } else {
-            Checking::Approximate
+            Strictness::Approximate
         };
     }
     let is_attempt = has_word(name, "try")
         && (traits.is_guarded || has_word(name, LOCKING) || mentions(summary, &CONTENTION));
     let mut patterns = traits.transient;
     match refusal(ty, data) {
-        Some(refusal) if has_word(name, "weak") && !is_bare => return Checking::EvenAlone(refusal),
+        Some(refusal) if has_word(name, "weak") && !is_bare => {
+            return Strictness::EvenAlone(refusal);
+        }
         Some(refusal) if is_attempt || needs.has_timeout || summary.contains("spurious") => {
             patterns.push(refusal)
         }
         _ => {}
     }
     patterns.dedup();
-    if patterns.is_empty() { Checking::Exact } else { Checking::Spurious(patterns) }
+    if patterns.is_empty() { Strictness::Exact } else { Strictness::Spurious(patterns) }
 }
 
 /// If only measures show the state, as of a counter, a test that left them unchecked would check nothing.
 pub(super) fn keep_something_checked(
-    operations: &mut [Operation],
-    observes: impl Fn(&Operation) -> bool,
+    operations: &mut [PlannedOperation],
+    observes: impl Fn(&PlannedOperation) -> bool,
 ) {
-    let is_checked =
-        |it: &Operation| matches!(it.checking, Checking::Exact | Checking::Spurious(_));
+    let is_checked = |it: &PlannedOperation| {
+        matches!(it.strictness, Strictness::Exact | Strictness::Spurious(_))
+    };
     if !operations.iter().any(|it| is_checked(it) && (observes(it) || it.flow != Flow::Nothing)) {
         let measures = operations.iter_mut().filter(|it| observes(it));
-        for operation in
-            measures.filter(|it| matches!(it.checking, Checking::Approximate | Checking::Length))
+        for operation in measures
+            .filter(|it| matches!(it.strictness, Strictness::Approximate | Strictness::Length))
         {
-            operation.checking = Checking::AtRest;
+            operation.strictness = Strictness::AtRest;
         }
     }
 }
 
-pub(super) fn is_documented_as_approximate(function: &Function) -> bool {
+pub(super) fn is_documented_as_approximate(function: &FunctionItem) -> bool {
     mentions(&function.docs, &APPROXIMATE)
 }

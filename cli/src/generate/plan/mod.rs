@@ -15,7 +15,7 @@ mod sharing;
 mod words;
 
 use super::api::{Api, Bindings, Ty, TypeBody, TypeItem, identifier, last_segment};
-use super::subject::{Part, Subject, Untested};
+use super::subject::{SubjectPart, TestSubject, Untested};
 use anyhow::{Result, bail};
 use constructors::Making;
 use generics::Chooser;
@@ -27,14 +27,15 @@ const OTHER_ROLES: [&str; 5] = ["Copy", "Error", "Iterator", "Hasher", "BuildHas
 
 #[derive(Default)]
 pub(super) struct Proposal {
-    pub(super) subjects: Vec<Subject>,
+    pub(super) subjects: Vec<TestSubject>,
     pub(super) untested: Vec<Untested>,
 }
 
 /// Plans for the types that `wanted` names, or else for all that look concurrent.
 pub(super) fn propose(api: &Api, wanted: &[String]) -> Result<Proposal> {
     let types = [false, true].map(|passed_on| api.public_types(passed_on)).concat();
-    for name in wanted.iter().filter(|name| !types.iter().any(|it| is_named(api, it.0, name))) {
+    if let Some(name) = wanted.iter().find(|name| !types.iter().any(|it| is_named(api, it.0, name)))
+    {
         bail!("the crate has no public type `{name}` with these features");
     }
     let mut proposal = Proposal::default();
@@ -174,7 +175,11 @@ impl Survey<'_> {
             && (self.wanted.is_empty() || ends.iter().any(|it| self.is_wanted(it)))
     }
 
-    fn subject<'m>(&self, made: &Ty, makings: impl Iterator<Item = &'m Making>) -> Option<Subject> {
+    fn subject<'m>(
+        &self,
+        made: &Ty,
+        makings: impl Iterator<Item = &'m Making>,
+    ) -> Option<TestSubject> {
         let types = if made.path() == "()" { made.arguments() } else { std::slice::from_ref(made) };
         let mut parts = types.iter().map(|it| self.part(it)).collect::<Option<Vec<_>>>()?;
         if let [first, second] = &mut parts[..]
@@ -182,7 +187,7 @@ impl Survey<'_> {
         {
             (first.variable, second.variable) = ("first".into(), "second".into());
         }
-        let mut subject = Subject {
+        let mut subject = TestSubject {
             parts,
             samples: sample::definitions(self.chooser.api, made),
             constructors: makings.map(|it| it.constructor(self.chooser.api)).collect(),
@@ -197,7 +202,7 @@ impl Survey<'_> {
         Some(subject)
     }
 
-    fn part(&self, ty: &Ty) -> Option<Part> {
+    fn part(&self, ty: &Ty) -> Option<SubjectPart> {
         let (api, inner) = (self.chooser.api, structure_in(ty));
         let resolved = self.resolved(inner);
         let path = api.public_path(inner.path()).or(api.public_path(resolved.path()))?;
@@ -208,7 +213,7 @@ impl Survey<'_> {
                 && !arguments::RESERVED.contains(word)
                 && !["self", "super", "crate"].contains(word)
         };
-        Some(Part {
+        Some(SubjectPart {
             path: path.to_owned(),
             code: api.spell(ty)?,
             variable: name.rsplit('_').find(is_usable).unwrap_or("shared").to_owned(),

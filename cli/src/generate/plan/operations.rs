@@ -1,15 +1,17 @@
 //! From the methods of a type to operations.
 
-use super::arguments::{ArgumentWriter, Attempt, Callee, is_id_argument};
+use super::arguments::{ArgumentWriter, Callee, CodeOrReason, is_id_argument};
 use super::contract;
 use super::generics::Chooser;
 use super::results::{Depth, ResultReader};
 use super::words::has_word;
 use crate::generate::api::{Api, Member, SelfParameter, Ty, identifier, last_segment};
-use crate::generate::subject::{Checking, Flow, MethodName, Omission, Operation, Part, Subject};
+use crate::generate::subject::{
+    Flow, MethodName, Omission, PlannedOperation, Strictness, SubjectPart, TestSubject,
+};
 
 /// Adds the operations of one part of the subject, which has the type `ty`.
-pub(super) fn add(chooser: Chooser<'_>, subject: &mut Subject, index: usize, ty: &Ty) {
+pub(super) fn add(chooser: Chooser<'_>, subject: &mut TestSubject, index: usize, ty: &Ty) {
     let (api, part, is_end) = (chooser.api, subject.parts[index].clone(), subject.is_pair());
     let method =
         |name: &str, is_counted| MethodName { part: index, name: name.to_owned(), is_counted };
@@ -62,11 +64,15 @@ pub(super) fn add(chooser: Chooser<'_>, subject: &mut Subject, index: usize, ty:
         }
     }
     if operations.iter().any(|it| it.flow == Flow::HoldsGuard) {
-        operations.push(Operation::new(method("drop", false), String::new(), Flow::ReleasesGuard));
+        operations.push(PlannedOperation::new(
+            method("drop", false),
+            String::new(),
+            Flow::ReleasesGuard,
+        ));
     }
     if is_end {
         operations.extend(planner.awaiting(method("await", false)));
-        operations.push(Operation::new(
+        operations.push(PlannedOperation::new(
             method("drop", false),
             format!("drop({})", part.variable),
             Flow::DropsEnd,
@@ -117,12 +123,17 @@ fn id_type(api: &Api, members: &[Member<'_>]) -> Option<Ty> {
 struct MethodPlanner<'a> {
     chooser: Chooser<'a>,
     callee: Callee<'a>,
-    part: &'a Part,
+    part: &'a SubjectPart,
     is_end: bool,
 }
 
 impl<'a> MethodPlanner<'a> {
-    fn plan(&self, member: &Member<'a>, method: &MethodName, depth: Depth) -> Attempt<Operation> {
+    fn plan(
+        &self,
+        member: &Member<'a>,
+        method: &MethodName,
+        depth: Depth,
+    ) -> CodeOrReason<PlannedOperation> {
         let (api, function) = (self.chooser.api, member.function);
         let mut writer = ArgumentWriter::new(self.chooser, member.clone(), Some(self.callee));
         let mut call = self.call(member, writer.all()?);
@@ -163,24 +174,24 @@ impl<'a> MethodPlanner<'a> {
         // What a pool lends goes back in a second step.
         traits.is_handle |= traits.is_guarded && self.callee.variable == "pool";
         let body = body.unwrap_or_else(|| format!("_ = {call}"));
-        let checking = match contract::checking(function, &needs, (&output, &body), traits) {
+        let strictness = match contract::strictness(function, &needs, (&output, &body), traits) {
             // An operation that gives or takes a value must stay with the others that do.
-            Checking::NotAtomic if !matches!(flow, Flow::Nothing | Flow::ConsumesEnd) => {
-                Checking::Approximate
+            Strictness::NotAtomic if !matches!(flow, Flow::Nothing | Flow::ConsumesEnd) => {
+                Strictness::Approximate
             }
-            checking => checking,
+            strictness => strictness,
         };
-        let is_checked = matches!(checking, Checking::Exact | Checking::Spurious(_));
+        let is_checked = matches!(strictness, Strictness::Exact | Strictness::Spurious(_));
         let is_question =
             matches!(output.path(), "bool" | "()") && needs.drawn.is_empty() && !needs.uses_id;
-        Ok(Operation {
+        Ok(PlannedOperation {
             is_central: is_checked && !is_question && !body.starts_with("_ ="),
             arguments: needs.drawn,
-            checking,
+            strictness,
             is_async,
             is_deprecated: function.is_deprecated,
             may_panic: contract::panics_if_shared(function),
-            ..Operation::new(method.clone(), body, flow)
+            ..PlannedOperation::new(method.clone(), body, flow)
         })
     }
 
@@ -196,7 +207,7 @@ impl<'a> MethodPlanner<'a> {
     }
 
     /// Awaits an end that is itself a future, as the receiver of one value is.
-    fn awaiting(&self, method: MethodName) -> Option<Operation> {
+    fn awaiting(&self, method: MethodName) -> Option<PlannedOperation> {
         let (api, ty) = (self.chooser.api, self.callee.ty);
         let output = awaited(api, ty)?;
         let any_member = api.members(ty).into_iter().next()?;
@@ -206,7 +217,11 @@ impl<'a> MethodPlanner<'a> {
             .read(&call, 0, &output)?;
         let flow = if api.implements(ty, "Future") { Flow::AwaitsEnd } else { Flow::ConsumesEnd };
         let arguments = writer.needs.drawn;
-        Some(Operation { is_async: true, arguments, ..Operation::new(method, body, flow) })
+        Some(PlannedOperation {
+            is_async: true,
+            arguments,
+            ..PlannedOperation::new(method, body, flow)
+        })
     }
 }
 

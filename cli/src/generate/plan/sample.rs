@@ -2,7 +2,9 @@
 //!
 //! It holds one number. Its methods add to that, or copy it from another, or give a default.
 
-use crate::generate::api::{Api, Bindings, Function, SelfParameter, Ty, identifier, last_segment};
+use crate::generate::api::{
+    Api, Bindings, FunctionItem, SelfParameter, Ty, identifier, last_segment,
+};
 
 const PREFIX: &str = "Sample";
 
@@ -38,7 +40,7 @@ pub(super) fn definition(api: &Api, path: &str) -> Option<String> {
     ))
 }
 
-fn method(api: &Api, function: &Function, bindings: &Bindings) -> Option<String> {
+fn method(api: &Api, function: &FunctionItem, bindings: &Bindings) -> Option<String> {
     let receiver = match function.receiver {
         _ if function.is_unsafe || !function.generics.parameters.is_empty() => return None,
         SelfParameter::Absent => "",

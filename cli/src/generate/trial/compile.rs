@@ -2,7 +2,7 @@
 
 use super::program::{Piece, TrialProgram};
 use crate::generate::scratch::ScratchPackage;
-use crate::generate::subject::{Subject, Untested};
+use crate::generate::subject::{TestSubject, Untested};
 use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,9 +18,9 @@ type Rejections = HashMap<Piece, String>;
 /// One subject for each type, and the program that runs them. That mostly takes two builds.
 pub(super) fn keep_what_compiles(
     scratch: &ScratchPackage<'_>,
-    proposed: &[Subject],
+    proposed: &[TestSubject],
     untested: &mut Vec<Untested>,
-) -> Result<(Vec<Subject>, PathBuf)> {
+) -> Result<(Vec<TestSubject>, PathBuf)> {
     let mut rejections = Rejections::new();
     if let Err(errors) = build(scratch, &TrialProgram::new(proposed, false), &mut rejections)? {
         bail!("the crate or another dependency does not build\n{errors}");
@@ -64,7 +64,7 @@ fn build(
 /// built alone. Says whether any was at fault.
 fn blame_subjects(
     scratch: &ScratchPackage<'_>,
-    subjects: &[Subject],
+    subjects: &[TestSubject],
     rejections: &mut Rejections,
 ) -> Result<bool> {
     let known = rejections.len();
@@ -86,8 +86,8 @@ fn quote(message: &str) -> String {
     message.lines().next().unwrap_or_default().chars().take(MAX_QUOTE).collect()
 }
 
-fn choose(proposed: &[Subject], rejections: &Rejections) -> (Vec<Subject>, Vec<Untested>) {
-    let (mut chosen, mut hopeless) = (Vec::<Subject>::new(), Vec::new());
+fn choose(proposed: &[TestSubject], rejections: &Rejections) -> (Vec<TestSubject>, Vec<Untested>) {
+    let (mut chosen, mut hopeless) = (Vec::<TestSubject>::new(), Vec::new());
     for subject in proposed {
         match (
             without_rejected(subject, rejections),
@@ -106,7 +106,10 @@ fn choose(proposed: &[Subject], rejections: &Rejections) -> (Vec<Subject>, Vec<U
     (chosen, hopeless)
 }
 
-fn without_rejected(proposed: &Subject, rejections: &Rejections) -> Result<Subject, String> {
+fn without_rejected(
+    proposed: &TestSubject,
+    rejections: &Rejections,
+) -> Result<TestSubject, String> {
     if let Some(error) =
         proposed.samples.iter().find_map(|it| rejections.get(&Piece::of_sample(it)))
     {

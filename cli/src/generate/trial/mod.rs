@@ -5,16 +5,16 @@ mod program;
 mod sequential;
 
 use super::scratch::ScratchPackage;
-use super::subject::{Subject, Untested};
+use super::subject::{TestSubject, Untested};
 use anyhow::Result;
 
 /// The subjects that work, with their operations declared as they behave. The others join `untested`.
 pub(super) fn run(
     scratch: &ScratchPackage<'_>,
-    proposed: &[Subject],
+    proposed: &[TestSubject],
     defers_drops: bool,
     untested: &mut Vec<Untested>,
-) -> Result<Vec<Subject>> {
+) -> Result<Vec<TestSubject>> {
     let (compiled, executable) = compile::keep_what_compiles(scratch, proposed, untested)?;
     let mut tested = Vec::new();
     for (index, subject) in compiled.into_iter().enumerate() {

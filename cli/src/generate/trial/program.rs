@@ -2,7 +2,7 @@
 //! line of an error says which one is at fault, and the compiler reports them all at once.
 
 use crate::generate::code::{self, HELPERS, IMPORTS};
-use crate::generate::subject::{Constructor, Operation, Subject};
+use crate::generate::subject::{Constructor, PlannedOperation, TestSubject};
 use std::collections::{BTreeSet, HashMap};
 
 const DRIVER: &str = include_str!("../../../embedded/sequential_search.rs");
@@ -12,7 +12,7 @@ const DRIVER: &str = include_str!("../../../embedded/sequential_search.rs");
 pub(super) struct Piece(String);
 
 impl Piece {
-    pub(super) fn of_constructor(subject: &Subject, constructor: &Constructor) -> Self {
+    pub(super) fn of_constructor(subject: &TestSubject, constructor: &Constructor) -> Self {
         let ends =
             String::from_iter((0..subject.parts.len()).map(|it| code::introduce(subject, it)));
         Self(format!(
@@ -26,13 +26,13 @@ impl Piece {
         Self(definition.to_owned())
     }
 
-    pub(super) fn of_operation(subject: &Subject, operation: &Operation) -> Self {
+    pub(super) fn of_operation(subject: &TestSubject, operation: &PlannedOperation) -> Self {
         Self(declaring(subject, operation, 0))
     }
 }
 
 /// The signature and body of a function that adds an operation to a test.
-fn declaring(subject: &Subject, operation: &Operation, number: usize) -> String {
+fn declaring(subject: &TestSubject, operation: &PlannedOperation, number: usize) -> String {
     let (ty, part) = (code::test_type(subject), operation.method.part);
     let body = format!("{{ let _call = driver::Call::begin({number}); {} }}", operation.body);
     let declaration =
@@ -50,7 +50,7 @@ pub(super) struct TrialProgram {
 
 impl TrialProgram {
     /// Unless it `runs`, nothing is called, which spares the compiler from generating code.
-    pub(super) fn new(subjects: &[Subject], runs: bool) -> Self {
+    pub(super) fn new(subjects: &[TestSubject], runs: bool) -> Self {
         let mut source = String::from("#![allow(dead_code, deprecated, unused_imports)]\n");
         source.extend(IMPORTS.map(|(module, name)| format!("use {module}::{name};\n")));
         source.extend(HELPERS.map(|it| it.1));

@@ -3,7 +3,7 @@
 //! It runs the test itself with no parallel part. Whatever fails there is no concurrency bug, so the
 //! operation at fault is declared to do that, and the search starts again until it passes.
 
-use crate::generate::subject::{Checking, Constructor, Subject};
+use crate::generate::subject::{Constructor, Strictness, TestSubject};
 use anyhow::{Context, Result};
 use std::path::Path;
 use std::process::Command;
@@ -46,7 +46,7 @@ impl SearchEnding {
 /// What has been learnt of a subject so far.
 #[derive(Clone)]
 struct Observations {
-    subject: Subject,
+    subject: TestSubject,
     /// For each operation, whether the search must do without it.
     set_aside: Vec<Option<SetAside>>,
     /// An operation after which a value was never dropped.
@@ -65,9 +65,9 @@ enum SetAside {
 pub(super) fn observe(
     executable: &Path,
     index: usize,
-    subject: Subject,
+    subject: TestSubject,
     defers_drops: bool,
-) -> Result<Result<Subject, String>> {
+) -> Result<Result<TestSubject, String>> {
     let (constructors, set_aside) =
         (subject.constructors.clone(), vec![None; subject.operations.len()]);
     let mut known = Observations { subject, set_aside, leak: None };
@@ -82,7 +82,10 @@ pub(super) fn observe(
         }
         let mut more = known.clone();
         match more.search_until_it_passes(executable, [index, number])? {
-            Ok(()) => (known, _) = (more, working.push(constructor.clone())),
+            Ok(()) => {
+                known = more;
+                working.push(constructor.clone());
+            }
             Err(what) => _ = trouble.get_or_insert(format!("after `{}`, {what}", constructor.name)),
         }
     }
@@ -103,7 +106,7 @@ pub(super) fn observe(
     subject
         .faults
         .extend(leak.map(|it| format!("on one thread, a value is never dropped after `{it}`")));
-    Ok(Subject { constructors: working, ..subject }.or_reason())
+    Ok(TestSubject { constructors: working, ..subject }.or_reason())
 }
 
 impl Observations {
@@ -152,8 +155,8 @@ impl Observations {
                 operation.blocks = true
             }
             "Panic" if !operation.may_panic => operation.may_panic = true,
-            "Mistake" | "NotLinearizable" if is_compared(&operation.checking) => {
-                operation.checking = Checking::Varying
+            "Mistake" | "NotLinearizable" if is_compared(&operation.strictness) => {
+                operation.strictness = Strictness::Varying
             }
             "Leak" if self.leak.is_none() => self.leak = Some(name),
             "Mistake" | "NotLinearizable" => {
@@ -175,7 +178,7 @@ impl Observations {
         };
         let operations =
             self.subject.operations.iter().zip(&self.set_aside).map(|(it, set_aside)| {
-                let is_unchecked = !is_compared(&it.checking);
+                let is_unchecked = !is_compared(&it.strictness);
                 letters(&[
                     (set_aside.is_some(), 'x'),
                     (it.blocks, 'b'),
@@ -206,8 +209,8 @@ impl Observations {
     }
 }
 
-fn is_compared(checking: &Checking) -> bool {
-    matches!(checking, Checking::Exact | Checking::Spurious(_) | Checking::AtRest)
+fn is_compared(strictness: &Strictness) -> bool {
+    matches!(strictness, Strictness::Exact | Strictness::Spurious(_) | Strictness::AtRest)
 }
 
 #[test]

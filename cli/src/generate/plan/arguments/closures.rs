@@ -1,6 +1,6 @@
 //! Closures as arguments. They never call the structure, and where they are given a value, their result depends on it.
 
-use super::{ArgumentWriter, Attempt};
+use super::{ArgumentWriter, CodeOrReason};
 use crate::generate::api::Ty;
 
 /// Code that reads the number in `old`, if this type holds one.
@@ -14,7 +14,7 @@ fn number_in(ty: &Ty, stars: usize) -> Option<String> {
 }
 
 impl ArgumentWriter<'_> {
-    pub(super) fn closure(&mut self, inputs: &[Ty], output: &Ty) -> Attempt {
+    pub(super) fn closure(&mut self, inputs: &[Ty], output: &Ty) -> CodeOrReason {
         let inputs = Vec::from_iter(inputs.iter().map(|it| self.resolve(it)));
         // Where there is a key and a value, the value comes last.
         let read = inputs.iter().rposition(|it| number_in(it, 0).is_some());
@@ -30,7 +30,7 @@ impl ArgumentWriter<'_> {
         Ok(format!("{capture}|{}| {body}", Vec::from_iter(names).join(", ")))
     }
 
-    fn closure_body(&mut self, input: Option<&Ty>, output: &Ty) -> Attempt {
+    fn closure_body(&mut self, input: Option<&Ty>, output: &Ty) -> CodeOrReason {
         let number = input.and_then(|it| number_in(it, 0));
         let place = input.filter(|it| it.path() == "&mut").map(Ty::without_reference);
         let place = place.filter(|it| it.is_value() && self.callee.is_some());
@@ -53,7 +53,7 @@ impl ArgumentWriter<'_> {
         }
     }
 
-    fn after(&mut self, previous: Option<String>, ty: &Ty) -> Attempt {
+    fn after(&mut self, previous: Option<String>, ty: &Ty) -> CodeOrReason {
         self.previous = previous;
         let code = self.value(ty, "new");
         self.previous = None;

@@ -1,6 +1,6 @@
 //! Arguments that are known only by their traits.
 
-use super::{ArgumentWriter, Attempt};
+use super::{ArgumentWriter, CodeOrReason};
 use crate::generate::api::{Bindings, Bound, Ty};
 
 /// Traits that say nothing of what to pass.
@@ -13,7 +13,7 @@ impl ArgumentWriter<'_> {
     }
 
     /// A value for one of the function's own parameters, which is bound if its type has a name.
-    pub(super) fn generic(&mut self, parameter: &str, name: &str) -> Attempt {
+    pub(super) fn generic(&mut self, parameter: &str, name: &str) -> CodeOrReason {
         let (ty, generics) = (Ty::Parameter(parameter.to_owned()), &self.member.generics);
         let is_borrowed =
             |it: &&(Ty, Bound)| it.1.name() == "Borrow" && it.1.arguments.contains(&ty);
@@ -40,7 +40,7 @@ impl ArgumentWriter<'_> {
         &mut self,
         bounds: &[Bound],
         name: &str,
-    ) -> Attempt<(String, Option<Ty>)> {
+    ) -> CodeOrReason<(String, Option<Ty>)> {
         let unit = Ty::named("()");
         for bound in bounds {
             let (output, item) =
@@ -49,6 +49,11 @@ impl ArgumentWriter<'_> {
                 ("Fn" | "FnMut" | "FnOnce", inputs, _) => self.closure(inputs, output)?,
                 ("AsyncFn" | "AsyncFnMut" | "AsyncFnOnce", inputs, _) => {
                     format!("async {}", self.closure(inputs, output)?)
+                }
+                // A future with no result can only say when to give up.
+                ("Future" | "IntoFuture", ..) if *output == unit => {
+                    self.needs.has_timeout = true;
+                    "async {}".into()
                 }
                 ("Future" | "IntoFuture", ..) => {
                     format!("async move {{ {} }}", self.value(output, "new")?)
@@ -76,7 +81,7 @@ impl ArgumentWriter<'_> {
         }
     }
 
-    fn typed(&mut self, ty: &Ty, name: &str) -> Attempt<(String, Option<Ty>)> {
+    fn typed(&mut self, ty: &Ty, name: &str) -> CodeOrReason<(String, Option<Ty>)> {
         Ok((self.value(ty, name)?, Some(self.resolve(ty))))
     }
 
