@@ -141,7 +141,7 @@ fn tests(subject: &TestSubject, name: &str) -> String {
     }
     if subject.allows_leaks {
         text += &indented(
-            "// Values outlive it even on one thread, as deferred reclamation lets them.\n.allow_leaks()",
+            "// The crate seems to free values later on purpose. If it does not, remove this.\n.allow_leaks()",
         );
     }
     text += &indented(".isolate(cfg!(target_os = \"linux\"))\n.keep_going()");

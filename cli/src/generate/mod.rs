@@ -52,7 +52,7 @@ pub(crate) fn run(options: &GenerateOptions) -> Result<ExitCode> {
         eprintln!(
             "Compiling its operations, to try them. That runs the crate's code, with your permissions."
         );
-        subjects = trial::run(&scratch, &subjects, api.defers_drops(), &mut untested)?;
+        subjects = trial::run(&scratch, &subjects, api.reclamation(), &mut untested)?;
     }
     let summary = harmless_lines(&summary::describe(&subjects, &untested));
     if subjects.is_empty() {

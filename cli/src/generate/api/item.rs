@@ -104,6 +104,17 @@ impl SelfParameter {
     }
 }
 
+/// How sure it is that a crate frees values some time after their removal.
+#[derive(Clone, Copy, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Reclamation {
+    #[default]
+    Unmentioned,
+    /// Its documentation has such words.
+    Mentioned,
+    /// It uses a crate of epochs.
+    Imported,
+}
+
 /// Something public in a module.
 #[derive(Clone)]
 pub(super) struct Export {

@@ -9,7 +9,9 @@ mod names;
 mod rustdoc;
 mod ty;
 
-pub(crate) use item::{FunctionItem, Generics, Member, SelfParameter, TypeBody, TypeItem};
+pub(crate) use item::{
+    FunctionItem, Generics, Member, Reclamation, SelfParameter, TypeBody, TypeItem,
+};
 pub(crate) use names::identifier;
 pub(crate) use ty::{Bindings, Bound, Ty, last_segment};
 
@@ -41,9 +43,8 @@ impl Api {
         Ok(Self { items, names })
     }
 
-    /// Whether the documentation suggests that values are freed some time after their removal.
-    pub(crate) fn defers_drops(&self) -> bool {
-        self.items.mentions_reclamation
+    pub(crate) fn reclamation(&self) -> Reclamation {
+        self.items.reclamation
     }
 
     pub(crate) fn type_item(&self, ty: &Ty) -> Option<&TypeItem> {

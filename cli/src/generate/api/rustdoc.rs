@@ -2,7 +2,9 @@
 
 mod types;
 
-use super::item::{Export, FunctionItem, ImplItem, SelfParameter, TraitItem, TypeBody, TypeItem};
+use super::item::{
+    Export, FunctionItem, ImplItem, Reclamation, SelfParameter, TraitItem, TypeBody, TypeItem,
+};
 use super::json;
 use super::ty::Ty;
 use anyhow::Result;
@@ -23,7 +25,7 @@ pub(super) struct Items {
     pub(super) functions: BTreeMap<String, FunctionItem>,
     /// By the path of the type.
     pub(super) impls: BTreeMap<String, Vec<ImplItem>>,
-    pub(super) mentions_reclamation: bool,
+    pub(super) reclamation: Reclamation,
 }
 
 impl Items {
@@ -34,7 +36,9 @@ impl Items {
         let mut impls = Vec::new();
         for item in items {
             let (path, text) = (source.path(item.id), docs(item));
-            self.mentions_reclamation |= RECLAMATION.iter().any(|word| text.contains(word));
+            if RECLAMATION.iter().any(|word| text.contains(word)) {
+                self.reclamation = self.reclamation.max(Reclamation::Mentioned);
+            }
             match (&item.inner, path) {
                 (ItemEnum::Impl(it), _) => impls.extend(source.implementation(item, it)),
                 (ItemEnum::Module(it), Some(path)) => {
@@ -60,7 +64,9 @@ impl Items {
             self.impls.entry(target.path().to_owned()).or_default().push(item);
         }
         let mut crates = source.0.paths.values().filter_map(|it| it.path.first());
-        self.mentions_reclamation |= crates.any(|name| name.contains("epoch"));
+        if crates.any(|name| name.contains("epoch")) {
+            self.reclamation = Reclamation::Imported;
+        }
         Ok(())
     }
 }

@@ -221,14 +221,18 @@ impl<'a> ArgumentWriter<'a> {
         }
     }
 
+    /// Whether the function is one of a map's.
+    pub(super) fn is_keyed(&self) -> bool {
+        let arguments = self.member.bindings.get("Self").map_or(&[][..], Ty::arguments);
+        arguments.iter().filter(|it| it.is_value()).count() > 1
+    }
+
     fn byte(&mut self, name: &str) -> String {
         self.draw(name, "0..3u8", "1u8")
     }
 
     fn number(&mut self, integer: &str, name: &str) -> String {
-        let made = self.member.bindings.get("Self").map_or(&[][..], Ty::arguments);
-        let is_keyed = made.iter().filter(|it| it.is_value()).count() > 1;
-        let is_capacity = is_keyed && !has_word(name, "shard shards segments");
+        let is_capacity = self.is_keyed() && !has_word(name, "shard shards segments");
         let size = if is_capacity { ROOM_FOR_ALL_KEYS } else { SMALL_SIZE };
         let drawn = self.draw(name, &format!("0..3{integer}"), &size.to_string());
         // A result that depends on the old value shows a lost update, and this one cannot overflow.

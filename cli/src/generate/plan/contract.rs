@@ -13,7 +13,7 @@ const MEASURES: &str = "len length size count counts num capacity available rema
 /// So does one that asks whether it `is` one of these, which may see a call under way.
 const CONDITIONS: &str = "empty full locked notified contended";
 /// A method with one of these words works through many entries.
-const SWEEPS: &str = "retain drain batch prune purge sweep all each scan fold flush";
+const SWEEPS: &str = "retain drain batch many prune purge sweep all each scan fold flush";
 const VISITS: &str = "iter any find range entries";
 const LOCKING: &str = "lock read write borrow acquire access upgrade upgradable upgradeable";
 const APPROXIMATE: [&str; 8] = [
@@ -61,7 +61,7 @@ pub(super) fn strictness(
 ) -> Strictness {
     let (name, (ty, data)) = (&*function.name, result);
     let is_bare = needs.drawn.is_empty() && !needs.uses_id;
-    let is_sweep = (has_word(name, SWEEPS) && !has_word(name, "notify wake"))
+    let is_sweep = (has_word(name, SWEEPS) && !has_word(name, "notify wake acquire"))
         || (has_word(name, "clear reset") && is_bare && !has_word(name, "poison"))
         || (has_word(name, VISITS)
             && !traits.is_iteration

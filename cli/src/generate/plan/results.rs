@@ -97,7 +97,9 @@ impl<'w, 'a> ResultReader<'w, 'a> {
         depth: Depth,
         is_end: bool,
     ) -> Self {
-        let (may_write, traits) = (depth == Depth::Full, ResultTraits::default());
+        // Which entry a map gives when it is asked for no key may depend on hashes.
+        let is_any_entry = writer.is_keyed() && writer.needs.drawn.is_empty();
+        let (may_write, traits) = (depth == Depth::Full && !is_any_entry, ResultTraits::default());
         Self { chooser, writer, depth, is_end, may_write, steps: 0, traits }
     }
 

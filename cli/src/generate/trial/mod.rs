@@ -4,6 +4,7 @@ mod compile;
 mod program;
 mod sequential;
 
+use super::api::Reclamation;
 use super::scratch::ScratchPackage;
 use super::subject::{TestSubject, Untested};
 use anyhow::Result;
@@ -12,7 +13,7 @@ use anyhow::Result;
 pub(super) fn run(
     scratch: &ScratchPackage<'_>,
     proposed: &[TestSubject],
-    defers_drops: bool,
+    reclamation: Reclamation,
     untested: &mut Vec<Untested>,
 ) -> Result<Vec<TestSubject>> {
     let (compiled, executable) = compile::keep_what_compiles(scratch, proposed, untested)?;
@@ -20,7 +21,7 @@ pub(super) fn run(
     for (index, subject) in compiled.into_iter().enumerate() {
         let path = subject.title();
         eprintln!("Running {path} on one thread");
-        match sequential::observe(&executable, index, subject, defers_drops)? {
+        match sequential::observe(&executable, index, subject, reclamation)? {
             Ok(subject) => tested.push(subject),
             Err(reason) => untested.push(Untested { path, reason }),
         }

@@ -3,6 +3,7 @@
 //! It runs the test itself with no parallel part. Whatever fails there is no concurrency bug, so the
 //! operation at fault is declared to do that, and the search starts again until it passes.
 
+use crate::generate::api::Reclamation;
 use crate::generate::subject::{Constructor, Strictness, TestSubject};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -66,7 +67,7 @@ pub(super) fn observe(
     executable: &Path,
     index: usize,
     subject: TestSubject,
-    defers_drops: bool,
+    reclamation: Reclamation,
 ) -> Result<Result<TestSubject, String>> {
     let (constructors, set_aside) =
         (subject.constructors.clone(), vec![None; subject.operations.len()]);
@@ -101,8 +102,11 @@ pub(super) fn observe(
             None
         }
     });
-    subject.allows_leaks = leak.is_some() && defers_drops;
-    let leak = leak.filter(|_| !defers_drops);
+    // With epochs, a value may be kept only where another thread was pinned.
+    let least = if leak.is_some() { Reclamation::Mentioned } else { Reclamation::Imported };
+    let has_tracked_values = subject.parts.iter().any(|it| it.code.contains("Tracked"));
+    subject.allows_leaks = has_tracked_values && reclamation >= least;
+    let leak = leak.filter(|_| !subject.allows_leaks);
     subject
         .faults
         .extend(leak.map(|it| format!("on one thread, a value is never dropped after `{it}`")));
