@@ -149,6 +149,20 @@ fn lockfree_reports_no_sender_before_the_last_value() {
 }
 
 #[test]
+fn moka_hands_an_error_to_a_call_that_cannot_fail() {
+    let cache = moka::sync::Cache::<u8, u8>::new(16);
+    thread::scope(|scope| {
+        let mut other = None;
+        let result = cache.try_get_with(0, || {
+            other = Some(scope.spawn(|| cache.get_with(0, || 1)));
+            thread::sleep(Duration::from_millis(500));
+            Err(())
+        });
+        assert!(result.is_err() && other.unwrap().join().is_err());
+    });
+}
+
+#[test]
 fn scc_read_spins_on_an_emptied_tree() {
     #[derive(Debug)]
     struct Value;
