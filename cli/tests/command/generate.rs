@@ -75,7 +75,9 @@ fn generated_tests_fail_for_the_bugs_and_for_nothing_else() {
             "threadcheck: not linearizable in interner_is_linearizable",
             "slot_is_safe ... FAILED",
             "threadcheck: leak or double drop in slot_is_safe",
-            "7 passed; 3 failed",
+            "tally_is_linearizable ... FAILED",
+            "Hasty) →",
+            "8 passed; 4 failed",
         ],
     );
 }

@@ -51,8 +51,8 @@ pub(crate) struct TypeItem {
 
 pub(crate) enum TypeBody {
     Fields(Vec<Ty>),
-    /// Each with its fields, or with none if they have names.
-    Variants(Vec<(String, Vec<Ty>)>),
+    /// Each with its fields, unless they have names.
+    Variants(Vec<(String, Option<Vec<Ty>>)>),
     Alias(Ty),
 }
 

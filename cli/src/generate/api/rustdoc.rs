@@ -119,11 +119,14 @@ impl Documentation {
             };
             Vec::from_iter(self.all(ids).filter_map(field))
         };
-        let variant = |it: &doc::Item| match &it.inner {
-            ItemEnum::Variant(doc::Variant { kind: doc::VariantKind::Tuple(ids), .. }) => {
-                Some((it.name.clone()?, fields(ids.iter().flatten().collect())))
-            }
-            _ => Some((it.name.clone()?, Vec::new())),
+        let variant = |it: &doc::Item| {
+            let ItemEnum::Variant(variant) = &it.inner else { return None };
+            let fields = match &variant.kind {
+                doc::VariantKind::Plain => Some(Vec::new()),
+                doc::VariantKind::Tuple(ids) => Some(fields(ids.iter().flatten().collect())),
+                doc::VariantKind::Struct { .. } => None,
+            };
+            Some((it.name.clone()?, fields))
         };
         let (generics, body) = match &item.inner {
             ItemEnum::Struct(it) => {

@@ -160,7 +160,7 @@ impl<'a> ArgumentWriter<'a> {
                 // It is most often the type of the items, by a way that rustdoc does not show.
                 Ty::Associated(..) => self.value(self.chooser.value, name)?,
                 Ty::Applied(..) => {
-                    self.instance(ty).ok_or_else(|| format!("no `{ty}` can be made"))?
+                    self.instance(ty, name).ok_or_else(|| format!("no `{ty}` can be made"))?
                 }
             },
         })

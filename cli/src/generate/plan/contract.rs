@@ -9,7 +9,7 @@ use crate::generate::subject::{Flow, PlannedOperation, Strictness};
 /// A method with no argument and one of these words measures the structure.
 const MEASURES: &str = "len length size count counts num capacity available remaining slots occupied vacant \
     free stats statistics metrics usage used hits misses weight weighted approx approximate estimate \
-    estimated state status pending waiters waiting listeners depth height";
+    estimated state status pending waiters waiting listeners depth height total";
 /// So does one that asks whether it `is` one of these, which may see a call under way.
 const CONDITIONS: &str = "empty full locked notified contended";
 /// A method with one of these words works through many entries.

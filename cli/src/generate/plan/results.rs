@@ -273,7 +273,11 @@ impl<'w, 'a> ResultReader<'w, 'a> {
             self.traits.transient.push("Err(_)".into());
         }
         for (name, fields) in variants.iter().filter(|it| is_transient(&it.0)) {
-            let variant = if fields.is_empty() { name.clone() } else { format!("{name}(_)") };
+            let variant = if fields.as_ref().is_none_or(Vec::is_empty) {
+                name.clone()
+            } else {
+                format!("{name}(_)")
+            };
             let pattern = if is_comparable { variant } else { format!("{variant:?}") };
             self.traits.transient.push(if is_error { format!("Err({pattern})") } else { pattern });
         }
@@ -283,7 +287,7 @@ impl<'w, 'a> ResultReader<'w, 'a> {
         // `Debug` often hides what a variant holds.
         let (bindings, mut arms) = (item.generics.bind(ty.arguments()), Vec::new());
         for (name, fields) in variants.iter().filter(|_| !is_error && stars == 0) {
-            if let ([field], Some(path)) = (&fields[..], api.public_path(ty.path())) {
+            if let (Some([field]), Some(path)) = (fields.as_deref(), api.public_path(ty.path())) {
                 self.may_write = false;
                 let variant = format!("{path}::{}", identifier(name));
                 arms.push(match self.read("it", 0, &api.resolve(field, &bindings)) {

@@ -63,7 +63,9 @@ fn of_unseen(api: &Api, ty: &Ty, enclosing: &mut Vec<String>) -> Mutability {
         (_, Some(item)) => {
             let fields = match &item.body {
                 TypeBody::Fields(fields) => fields.iter().collect(),
-                TypeBody::Variants(variants) => variants.iter().flat_map(|it| &it.1).collect(),
+                TypeBody::Variants(variants) => {
+                    variants.iter().flat_map(|it| &it.1).flatten().collect()
+                }
                 TypeBody::Alias(target) => vec![target],
             };
             let bindings = item.generics.bind(ty.arguments());

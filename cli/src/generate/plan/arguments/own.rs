@@ -1,13 +1,15 @@
 //! Arguments of the crate's own types.
 
 use super::ArgumentWriter;
-use crate::generate::api::{SelfParameter, Ty, TypeBody, identifier};
+use crate::generate::api::{Bindings, SelfParameter, Ty, TypeBody, identifier};
 
 /// How deep the making of an argument may need that of others.
 const MAX_NESTING: usize = 2;
+/// More would make an operation too long to read.
+const MOST_VARIANTS: usize = 6;
 
 impl ArgumentWriter<'_> {
-    pub(super) fn instance(&mut self, ty: &Ty) -> Option<String> {
+    pub(super) fn instance(&mut self, ty: &Ty, name: &str) -> Option<String> {
         let api = self.chooser.api;
         if let Some(code) = self.lent(|lent| lent == ty) {
             return Some(code);
@@ -17,17 +19,13 @@ impl ArgumentWriter<'_> {
             (&self.resolve(ty), api.type_item(ty).filter(|_| self.nesting < MAX_NESTING)?);
         let prefix = api.spell_as_prefix(ty)?;
         if let TypeBody::Variants(variants) = &item.body {
-            let (name, fields) = variants.first()?;
-            let (bindings, mut code) =
-                (item.generics.bind(ty.arguments()), format!("{prefix}::{}", identifier(name)));
-            self.nesting += 1;
-            let fields = fields.iter().map(|it| self.value(&it.substituted(&bindings), "new").ok());
-            let fields = fields.collect::<Option<Vec<_>>>();
-            self.nesting -= 1;
-            code.extend(
-                Some(fields?).filter(|it| !it.is_empty()).map(|it| format!("({})", it.join(", "))),
-            );
-            return Some(code);
+            let bindings = item.generics.bind(ty.arguments());
+            let variants = variants.iter().filter_map(|(variant, fields)| {
+                let path = format!("{prefix}::{}", identifier(variant));
+                self.variant(path, fields.as_ref()?, &bindings)
+            });
+            let variants = Vec::from_iter(variants.take(MOST_VARIANTS));
+            return self.one_of(&variants, ty, name);
         }
         let mut makers = api.members(ty);
         makers.retain(|it| {
@@ -49,6 +47,29 @@ impl ArgumentWriter<'_> {
         };
         made.or_else(|| api.implements(ty, "Default").then(|| format!("{prefix}::default()")))
             .or_else(by_function)
+    }
+
+    fn variant(&mut self, path: String, fields: &[Ty], bindings: &Bindings) -> Option<String> {
+        let mut writer = Self { nesting: self.nesting + 1, ..self.clone() };
+        let fields = fields.iter().map(|it| writer.value(&it.substituted(bindings), "new").ok());
+        let fields = fields.collect::<Option<Vec<_>>>()?;
+        *self = Self { nesting: self.nesting, ..writer };
+        Some(if fields.is_empty() { path } else { format!("{path}({})", fields.join(", ")) })
+    }
+
+    /// A choice among the variants of an enum, which a report shows by name if it can.
+    fn one_of(&mut self, variants: &[String], ty: &Ty, name: &str) -> Option<String> {
+        let (last, others) = variants.split_last()?;
+        if others.is_empty() || self.callee.is_none() {
+            return Some(variants[0].clone());
+        }
+        let is_data = ["Copy", "Debug"].iter().all(|it| self.chooser.api.implements(ty, it));
+        if is_data && ty.arguments().is_empty() && variants.iter().all(|it| !it.ends_with(')')) {
+            return Some(self.draw(name, &format!("select(&[{}])", variants.join(", ")), last));
+        }
+        let index = self.draw(name, &format!("0..{}u8", variants.len()), "0");
+        let arms = others.iter().enumerate().map(|(number, it)| format!("{number} => {it}, "));
+        Some(format!("match {index} {{ {}_ => {last} }}", String::from_iter(arms)))
     }
 
     /// A call of the callee's own, such as `guard()`, that gives a value of a wanted type.
