@@ -83,6 +83,9 @@ pub(super) fn spelled_out<'a>(
         StepKind::Store { value: new, .. } | StepKind::Write { value: Some(new) } => {
             format!("set {place} to {}", value(new))
         }
+        StepKind::Update { old, new, .. } if old == new => {
+            format!("leave {place} at {}", value(old))
+        }
         StepKind::Update { old, new, .. } => {
             format!("change {place} from {} to {}", value(old), value(new))
         }
