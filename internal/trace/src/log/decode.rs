@@ -8,8 +8,9 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// What any one event is taken to cost in memory, beside its texts.
-const EVENT_COST: usize = size_of::<Step>();
+/// What any one event is taken to cost in memory, beside its texts: about the size of a step. It must
+/// never grow, or a stored log that once opened would be refused.
+const EVENT_COST: usize = 160;
 /// Steps share their paths, but a rendering reads one for each. So what is longer counts for each use.
 const ORDINARY_PATH: usize = 1024;
 

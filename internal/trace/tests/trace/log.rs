@@ -138,6 +138,13 @@ fn a_small_log_cannot_ask_for_unbounded_memory() {
     assert_eq!(log::read(&empty_steps.concat()), Err("the log holds more than 256 MiB".into()));
 }
 
+#[test]
+fn the_most_events_that_a_release_has_read_still_open() {
+    let types = [("operands", false, &[][..]), ("end", false, &[])];
+    let log = [header(&types), vec![0; 1_677_720], vec![1]].concat();
+    assert_eq!(log::read(&log).map(|record| record.notes), Ok(Vec::new()));
+}
+
 /// Whatever still reads is a record like any other: it renders, and makes the round trip.
 #[test]
 fn damaged_logs_give_a_record_or_an_error() {
