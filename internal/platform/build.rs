@@ -1,4 +1,4 @@
-//! Decides whether libc can be shadowed on the target, or the portable path must do.
+//! Picks the port for the target.
 
 use std::env;
 use std::io::Write;
@@ -27,27 +27,41 @@ fn symbol_of_capture() -> Option<String> {
     Some(line.split(['@', '(']).nth(1)?.to_owned())
 }
 
+/// The module that catches calls on the target, or why there is none.
+fn port() -> Result<&'static str, &'static str> {
+    let cfg = |name: &str| env::var(format!("CARGO_CFG_{name}")).unwrap_or_default();
+    let is_set = |name: &str| env::var_os(format!("CARGO_CFG_{name}")).is_some();
+    if env::var("THREADCHECK_PORTABLE").is_ok_and(|value| value == "1") {
+        return Err("THREADCHECK_PORTABLE=1 was set for the build");
+    } else if is_set("SANITIZE") || is_set("MIRI") {
+        return Err("a sanitizer or Miri replaces the same functions");
+    }
+    match (&*cfg("TARGET_OS"), &*cfg("TARGET_ARCH"), &*cfg("TARGET_POINTER_WIDTH")) {
+        ("linux", "x86_64" | "aarch64", "64") if cfg("TARGET_ENDIAN") == "little" => {
+            if cfg("TARGET_ENV") != "gnu" {
+                Err("the C library is not glibc")
+            } else if cfg("TARGET_FEATURE").contains("crt-static") {
+                Err("glibc is linked statically, which leaves no function to forward a call to")
+            } else {
+                Ok("linux")
+            }
+        }
+        ("windows", "x86_64", _) => Ok("windows"),
+        ("macos", "aarch64", _) => Ok("macos"),
+        _ => Err("threadcheck has no port for this system and processor"),
+    }
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=THREADCHECK_PORTABLE");
     println!("cargo::rustc-check-cfg=cfg(shadowing, captures_output)");
-    let cfg = |name: &str| env::var(format!("CARGO_CFG_{name}")).unwrap_or_default();
-    let supported = cfg("TARGET_OS") == "linux"
-        && cfg("TARGET_ENV") == "gnu"
-        && cfg("TARGET_ARCH") == "x86_64"
-        && cfg("TARGET_POINTER_WIDTH") == "64"
-        // A static libc has no next definition to forward to.
-        && !cfg("TARGET_FEATURE").contains("crt-static")
-        // Sanitizers and Miri replace the same functions.
-        && env::var_os("CARGO_CFG_SANITIZE").is_none()
-        && env::var_os("CARGO_CFG_MIRI").is_none();
-    let declined = env::var("THREADCHECK_PORTABLE").is_ok_and(|value| value == "1");
-    if supported && !declined {
-        println!("cargo::rustc-cfg=shadowing");
-        if let Some(symbol) = symbol_of_capture() {
-            println!(
-                "cargo::rustc-cfg=captures_output\ncargo::rustc-env=SET_OUTPUT_CAPTURE={symbol}"
-            );
-        }
+    println!(r#"cargo::rustc-check-cfg=cfg(port, values("linux", "macos", "windows"))"#);
+    match port() {
+        Ok(port) => println!("cargo::rustc-cfg=shadowing\ncargo::rustc-cfg=port={port:?}"),
+        Err(reason) => return println!("cargo::rustc-env=WHY_PORTABLE={reason}"),
+    }
+    if let Some(symbol) = symbol_of_capture() {
+        println!("cargo::rustc-cfg=captures_output\ncargo::rustc-env=SET_OUTPUT_CAPTURE={symbol}");
     }
 }

@@ -1,5 +1,5 @@
 //! A global allocator that takes a lock, which threadcheck's own code then needs too.
-#![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::process::Command;
@@ -82,7 +82,7 @@ fn unwrapped_it_ends_with_advice() {
         IS_WRAPPED.store(false, Relaxed);
         return search();
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = threadcheck_process::this_program();
     let output = command.arg("unwrapped").env("RUNS_ALONE", "1").output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(

@@ -3,7 +3,7 @@
 //!
 //! Each broken program fails in over one weak execution of twenty, of which a search has 400 or more. So the
 //! chance to miss is below 1e-8.
-#![cfg(threadcheck)]
+#![cfg(all(threadcheck, target_os = "linux"))]
 
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};

@@ -1,11 +1,11 @@
 //! `#[threadcheck::test]` in each of its forms. The tests that must fail are ignored, and run by others.
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 use tempfile::TempDir;
 
 /// Two threads each add one, and may lose an update.
@@ -139,7 +139,7 @@ mod failing {
 
 /// The output of a test in `failing`. Its regression files go to the folder.
 fn report_of(test: &str, folder: &TempDir, variables: &[(&str, &str)]) -> String {
-    let output = Command::new(env::current_exe().unwrap())
+    let output = threadcheck_process::this_program()
         .args([&format!("failing::{test}"), "--exact", "--ignored"])
         .envs([("THREADCHECK_SEED", "1"), ("THREADCHECK_LOGS", "off"), ("RUST_BACKTRACE", "0")])
         .env("THREADCHECK_REGRESSIONS", folder.path())

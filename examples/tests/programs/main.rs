@@ -2,14 +2,17 @@
 //!
 //! Only `cargo threadcheck test` reorders tasks, so the faults that need that are found only there.
 
-#![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#![cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 
 mod executor;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod files;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod http;
 mod pools;
 #[cfg(threadcheck)]
 mod reports;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod sockets;
 mod tasks;
 mod timers;

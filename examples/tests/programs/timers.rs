@@ -73,6 +73,7 @@ fn a_safety_net_does_not_fire_while_there_is_work() {
     }
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn a_child_process_is_awaited_in_real_time() {
     let run = async || {

@@ -1,6 +1,6 @@
 //! The calls that a port may catch, in words that are the same on every system.
 
-use crate::{IoWait, KernelObjects};
+use crate::{IoWait, KernelObjects, Word};
 use std::mem::MaybeUninit;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -249,6 +249,13 @@ pub struct ThreadRequest {
     pub signal_mask: Option<u64>,
 }
 
+impl ThreadRequest {
+    /// One that has an OS thread to itself, which inherits the rest from the system.
+    pub fn once(routine: usize, argument: usize) -> Self {
+        Self { routine, argument, reusable_stack: None, float_mode: 0, signal_mask: None }
+    }
+}
+
 /// What becomes of an OS thread whose thread has finished.
 pub enum Afterlife {
     /// It runs another.
@@ -321,10 +328,12 @@ pub enum SystemClock {
 /// A wait on a word.
 #[derive(Clone, Copy)]
 pub struct FutexWait<'a> {
+    /// What wake-ups name. It is the word's own address, unless the word stands in for a lock.
+    pub address: usize,
     /// The word.
-    pub word: &'a AtomicU32,
+    pub word: Word<'a>,
     /// What it must hold for the wait to begin.
-    pub value: u32,
+    pub value: u64,
     /// The wake-ups that it answers to.
     pub mask: u32,
     /// What [`wakes_at`](crate::wakes_at) gave beforehand, if that counts every wake-up from outside.
@@ -334,7 +343,8 @@ pub struct FutexWait<'a> {
 impl<'a> FutexWait<'a> {
     /// One that any wake-up ends, and any change of the word from outside.
     pub fn on(word: &'a AtomicU32, value: u32) -> Self {
-        Self { word, value, mask: u32::MAX, wakes: None }
+        let (address, value) = (word.as_ptr() as usize, value.into());
+        Self { address, word: word.into(), value, mask: u32::MAX, wakes: None }
     }
 }
 

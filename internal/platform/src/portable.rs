@@ -3,13 +3,24 @@
 //! Each item stands for the one of the same name in the port for Linux, which says what it does.
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the line above says it for all")]
 
-use crate::{HookWords, Neighbours, ResumedBy, SystemClock, ThreadActivity};
+use crate::{HookWords, Neighbours, ResumedBy, SystemClock, ThreadActivity, Word};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+#[cfg(not(shadowing))]
 pub use std::thread::yield_now;
 
+#[cfg(not(shadowing))]
+pub const PORT: crate::Port = crate::Port {
+    standing: concat!("No calls are caught, because ", env!("WHY_PORTABLE")),
+    needs_self_test: false,
+    futex_sizes: &[size_of::<u32>()],
+    catches_io: false,
+    limits: &[],
+};
+
+#[cfg(not(shadowing))]
 #[macro_export]
 macro_rules! install_hooks {
     ($hooks:ty) => {
@@ -19,7 +30,7 @@ macro_rules! install_hooks {
 
 #[inline(always)]
 pub unsafe fn hook_words<'a>() -> &'a HookWords {
-    thread_local!(static WORDS: HookWords = HookWords::default());
+    thread_local!(static WORDS: HookWords = const { HookWords::NONE });
     // SAFETY: the value has no destructor, so it lasts as long as the thread, and `&HookWords` cannot
     // leave the thread.
     unsafe { &*WORDS.with(std::ptr::from_ref) }
@@ -104,7 +115,7 @@ pub fn exit_with_message(message: &str) -> ! {
 pub fn wake_word(_word: *const AtomicU32) {}
 
 /// Sleeps for `limit`: there is no way to wait on a word, so the caller polls.
-pub fn wait_on_word(_address: usize, _value: u32, limit: Option<Duration>) -> bool {
+pub fn wait_on_word(_word: Word<'_>, _value: u64, limit: Option<Duration>) -> bool {
     std::thread::sleep(limit.unwrap_or_default());
     false
 }
@@ -118,7 +129,7 @@ pub fn peek(_address: usize, _size: usize) -> Option<u64> {
     None
 }
 
-pub fn peek_futex(_address: usize, _likely: u64) -> Option<u64> {
+pub fn peek_futex(_address: usize, _size: usize, _likely: u64) -> Option<u64> {
     None
 }
 
@@ -221,6 +232,10 @@ pub fn mask_of_lender() -> u64 {
 }
 
 pub fn can_trap() -> bool {
+    false
+}
+
+pub fn can_step() -> bool {
     false
 }
 

@@ -14,6 +14,6 @@ pub fn describe(status: ExitStatus) -> String {
 
 /// The status as a shell would give it.
 pub fn code(status: ExitStatus) -> ExitCode {
-    let code = status.code().or(fatal_signal(status).map(|(number, _)| 128 + number));
+    let code = status.code().or_else(|| fatal_signal(status).map(|(number, _)| 128 + number));
     code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }

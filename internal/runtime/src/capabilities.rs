@@ -1,19 +1,18 @@
 //! Finding out, by trying, which hooks work in this program.
 
 use crate::context::PANIC_COUNT;
+use crate::self_test::FailedCheck;
 use crate::{Carrier, Job, Outcome, Plan, PointCounts, Recorded, Runtime, UserCode, carrier};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, OnceLock};
-use threadcheck_platform::{CATCHES_CALLS, IS_INSTRUMENTED};
+use threadcheck_platform::{CATCHES_CALLS, IS_INSTRUMENTED, PORT};
 use threadcheck_scheduler::{Action, ThreadId, ThreadSet};
 
 /// `cargo threadcheck` puts its version of what it and this library expect of each other here.
 const PROTOCOL_VARIABLE: &str = "THREADCHECK_PROTOCOL";
 const PROTOCOL: &str = "2";
 
-const UNSUPPORTED: &str = "instrumentation needs x86-64 Linux with a dynamically linked glibc, no \
-    sanitizer, and THREADCHECK_PORTABLE unset";
 const HOOKS_ARE_SILENT: &str = "this build is meant to be instrumented, but an atomic operation in \
     the test's crate reached no hook: build with `cargo threadcheck`, and check that no rustc \
     wrapper drops its flags";
@@ -29,6 +28,8 @@ pub struct Capabilities {
     pub atomics: bool,
     /// How far std's count of panics is from a static of ours, if it can be seen.
     pub panic_count: Option<usize>,
+    /// What has caused some hooks to be switched off, if anything.
+    pub failed_check: Option<FailedCheck>,
 }
 
 static FOUND: OnceLock<Capabilities> = OnceLock::new();
@@ -37,6 +38,7 @@ impl Capabilities {
     /// Takes these for this process's own. They must have been found in the same program.
     pub fn assume(self) {
         FOUND.get_or_init(|| self);
+        self.failed_check.inspect(|it| it.switch_off());
         let address = self.panic_count.map(|it| it.wrapping_add(PANIC_COUNT.as_ptr() as usize));
         PANIC_COUNT.store(address.unwrap_or(0), Relaxed);
     }
@@ -59,7 +61,9 @@ pub fn capabilities(probe: fn() -> bool) -> Result<Capabilities, String> {
             "{PROTOCOL_VARIABLE} is set, as by `cargo threadcheck`, but this program was built \
              without instrumentation"
         ),
-        _ if IS_INSTRUMENTED && !CATCHES_CALLS => UNSUPPORTED.to_owned(),
+        _ if IS_INSTRUMENTED && !CATCHES_CALLS => {
+            format!("instrumentation does not work here. {}", PORT.standing)
+        }
         (_, Some(name)) => {
             format!("THREADCHECK_CARRIER is `{name}`, but must be baton or borrowed")
         }
@@ -85,6 +89,8 @@ impl Job for ProbeJob {
 }
 
 fn look(probe: fn() -> bool) -> Capabilities {
+    let failed_check = PORT.needs_self_test.then(FailedCheck::find).flatten();
+    failed_check.inspect(|it| it.switch_off());
     let mut runtime = Runtime::new(Carrier::Baton);
     runtime.begin(&Plan { record: IS_INSTRUMENTED, ..Plan::default() });
     runtime.run(&(Arc::new(ProbeJob(probe)) as Arc<dyn Job>), &ThreadSet::only(ThreadId::new(0)));
@@ -102,5 +108,6 @@ fn look(probe: fn() -> bool) -> Capabilities {
         blocking: blocking > 0,
         atomics: atomics > 0,
         panic_count,
+        failed_check,
     }
 }

@@ -4,21 +4,20 @@
 //! no longer holds the value that its waiter expects, and mostly in the platform's count of wake-ups too.
 //! Without that count, a store by one of our own threads would look the same in a plain build.
 
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
-use threadcheck_platform::{self as platform, FutexWait};
+use threadcheck_platform::{self as platform, FutexWait, Word};
 use threadcheck_scheduler::{
     MAX_THREADS, PerThread, Resource, Table, ThreadId, ThreadSet, Threads,
 };
 
 /// What the word of a `Mutex` holds while threads wait for it, in std and in glibc.
-const CONTENDED: u32 = 2;
+const CONTENDED: u64 = 2;
 
 /// The last wait of a thread.
 #[derive(Clone, Copy, Default)]
 struct FutexWaiter {
-    /// What it expects in its word. It has none once it has been moved to a word that may be gone.
-    value: Option<u32>,
+    /// Its word and what it expects there. It has none once it has been moved to a word that may be gone.
+    expects: Option<(Word<'static>, u64)>,
     mask: u32,
     wakes: Option<u32>,
 }
@@ -47,21 +46,23 @@ impl Futexes {
         &mut self,
         threads: &mut Threads,
         thread: ThreadId,
-        FutexWait { word, value, mask, wakes }: FutexWait<'_>,
+        FutexWait { address, word, value, mask, wakes }: FutexWait<'_>,
         deadline: Option<Duration>,
     ) {
-        self.waiters[thread] = FutexWaiter { value: Some(value), mask, wakes };
+        // SAFETY: the caller's promise. It is loaded only while the thread is blocked.
+        let word = unsafe { Word::at(word.address(), word.size()) };
+        self.waiters[thread] = FutexWaiter { expects: Some((word, value)), mask, wakes };
         if self.awaited.len() > 2 * MAX_THREADS {
             self.awaited = waiters(threads).map(|(_, address)| (address, ())).collect();
         }
-        self.awaited.insert(word.as_ptr() as usize, ());
-        threads.block(thread, Resource::Futex(word.as_ptr() as usize), deadline);
+        self.awaited.insert(address, ());
+        threads.block(thread, Resource::Futex(address), deadline);
     }
 
     /// Moves a waiter to another word.
     pub(crate) fn requeue(&mut self, threads: &mut Threads, thread: ThreadId, address: usize) {
         let waiter = &mut self.waiters[thread];
-        (waiter.value, waiter.wakes) = (None, Some(platform::wakes_at(address)));
+        (waiter.expects, waiter.wakes) = (None, Some(platform::wakes_at(address)));
         threads.redirect(thread, Resource::Futex(address));
     }
 
@@ -70,11 +71,9 @@ impl Futexes {
         self.waiters[thread].mask & mask != 0
     }
 
-    /// What the word of one of the [`waiters`] holds, if that may be read.
-    pub(crate) fn value_of(&self, (thread, address): (ThreadId, usize)) -> Option<u32> {
-        // SAFETY: a waiter has a value only while it waits on the word that `wait` was promised to be valid.
-        let read = |_| unsafe { AtomicU32::from_ptr(address as *mut u32) }.load(Ordering::Acquire);
-        self.waiters[thread].value.map(read)
+    /// The word of one of the [`waiters`] and what it holds, if that may be read.
+    pub(crate) fn look_at(&self, thread: ThreadId) -> Option<(Word<'static>, u64)> {
+        self.waiters[thread].expects.map(|(word, _)| (word, word.load()))
     }
 
     /// Notes that one of our threads changed a word, lest that pass for a wake-up from outside.
@@ -82,7 +81,7 @@ impl Futexes {
         if self.awaited.contains_key(&address) {
             waiters(threads)
                 .filter(|it| it.1 == address)
-                .for_each(|it| self.waiters[it.0].value = self.value_of(it));
+                .for_each(|it| self.waiters[it.0].expects = self.look_at(it.0));
         }
     }
 
@@ -92,7 +91,7 @@ impl Futexes {
 
     /// The threads that seem to wait for a `Mutex`, each with its address.
     pub(crate) fn lockers(&self, threads: &Threads) -> impl Iterator<Item = (ThreadId, usize)> {
-        waiters(threads).filter(|it| self.waiters[it.0].value == Some(CONTENDED))
+        waiters(threads).filter(|it| matches!(self.waiters[it.0].expects, Some((_, CONTENDED))))
     }
 
     /// Whether a thread seems to wait for a static `Mutex`, which any test in the process may hold.
@@ -110,9 +109,9 @@ impl Futexes {
     /// The waiters that seem to have been woken behind our back.
     pub(crate) fn changed(&self, threads: &Threads) -> ThreadSet {
         let is_woken = |&(thread, address): &(ThreadId, usize)| {
-            let FutexWaiter { value, wakes, .. } = self.waiters[thread];
+            let FutexWaiter { expects, wakes, .. } = self.waiters[thread];
             wakes.is_none_or(|it| it != platform::wakes_at(address))
-                && (value.is_none() || value != self.value_of((thread, address)))
+                && expects.is_none_or(|(word, value)| word.load() != value)
         };
         waiters(threads).filter(is_woken).map(|it| it.0).collect()
     }

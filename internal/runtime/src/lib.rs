@@ -33,8 +33,10 @@ mod panics;
 mod plan;
 mod quarantine;
 mod recorder;
+mod self_test;
 mod source;
 mod state;
+mod switched_off;
 mod tasks;
 mod thread_table;
 
@@ -56,10 +58,11 @@ pub use panics::{Catcher, catch_panic};
 pub use plan::{
     Carrier, Job, MAX_POOLED, Memory, Patience, Plan, Policy, Timeouts, Wait, is_spawned,
 };
+pub use self_test::{Diagnosis, FailedCheck, diagnose, mechanisms};
 pub use source::StackId;
 pub use tasks::unhooked_runtimes;
 pub use threadcheck_platform::{
-    CATCHES_CALLS, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,
+    CATCHES_CALLS, PORT, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,
     intercept_next_thread, linked_probe, may_hide_fences,
 };
 pub use threadcheck_scheduler::{

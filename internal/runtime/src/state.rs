@@ -94,7 +94,8 @@ impl AsMut<Carriers> for RunState {
 fn new_scheduler() -> Scheduler {
     let probes = Probes {
         sees_atomics: platform::IS_INSTRUMENTED,
-        read_futex: platform::peek_futex,
+        futex_sizes: platform::PORT.futex_sizes,
+        read_futex: |word, likely| platform::peek_futex(word.address, word.size, likely),
         hash_call_stack: platform::hash_call_stack,
     };
     Scheduler::new(MIX.iter().map(|make| make()).collect(), probes)

@@ -20,16 +20,6 @@ impl ByteRange {
     /// The size of the aligned words into which memory is divided.
     pub const WORD: usize = 8;
 
-    /// The bytes of a futex.
-    pub(crate) fn of_futex(address: usize) -> Self {
-        Self { address, size: size_of::<u32>() }
-    }
-
-    /// Whether it could be one.
-    pub(crate) fn is_futex(self) -> bool {
-        self == Self::of_futex(self.address)
-    }
-
     /// Whether it has this byte.
     #[inline(always)]
     pub fn contains(self, address: usize) -> bool {

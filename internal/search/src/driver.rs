@@ -20,6 +20,7 @@ use crate::workload::{Goal, Workload};
 use crate::{Mistake, mistake};
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
+use std::sync::Once;
 use std::time::Instant;
 use threadcheck_process::interrupt::{self, Deferral};
 use threadcheck_trace::{Colour, Note};
@@ -96,6 +97,10 @@ pub(crate) fn drive(
     let test =
         &SearchContext { workload: &*workload, outline, goal, settings: &settings, capabilities };
     worker::serve_if_wanted(test);
+    if let Some(check) = capabilities.failed_check {
+        static WARNED: Once = Once::new();
+        WARNED.call_once(|| announce(format_args!("threadcheck: warning: {}", check.warning())));
+    }
 
     let _deferral = Deferral::begin(threadcheck_runtime::Runtime::interrupt_all);
     let token = token_to_replay(test)?.filter(|_| goal != Goal::CountFailures);

@@ -1,6 +1,6 @@
 //! The runner that gives each execution a fresh process.
 //!
-//! Its worker is a fork server. What a runtime learns from one execution to the next is carried from
+//! Its worker is a fork server, or where there can be none, is started anew each time. What a runtime learns from one execution to the next is carried from
 //! each process to the next, and what must be remembered of them all is kept here. A failure counts only
 //! if it comes again, while the other tests of a suite stand still: they may share a port or a path.
 
@@ -16,7 +16,7 @@ use crate::trial::{Detail, Fault, Runner, TOO_SLOW, Tally, Trial};
 use crate::{Mistake, mistake};
 use std::time::{Duration, Instant};
 use threadcheck_process::{Exclusion, interrupt};
-use threadcheck_runtime::{CATCHES_CALLS, ClockOrigin, Experience};
+use threadcheck_runtime::{CATCHES_CALLS, ClockOrigin, Experience, PORT};
 
 /// A failure that depends on a peer outside may not come again at once.
 const REPLAYS: usize = 5;
@@ -37,7 +37,7 @@ impl<'a> FreshRunner<'a> {
     pub(crate) fn start(test: &'a SearchContext<'a>, id: SearchId) -> Result<Self, Mistake> {
         let settings = test.settings;
         if !CATCHES_CALLS {
-            return Err(mistake!("`fresh_process` works only on x86-64 Linux with glibc"));
+            return Err(mistake!("`fresh_process` does not work here. {}", PORT.standing));
         } else if settings.isolate == Some(false) {
             return Err(mistake!("`fresh_process` needs isolation, but `isolate` is false"));
         } else if let (Some(_), Some(engine)) = (settings.systematic(), settings.engine) {

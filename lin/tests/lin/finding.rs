@@ -88,6 +88,7 @@ fn a_panic_in_the_constructor_is_a_failure() {
     assert!(failure.to_string().contains("no memory"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_call_that_waits_unseen_for_ever_times_out() {
     let failure = Test::new(|| ())

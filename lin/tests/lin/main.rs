@@ -20,7 +20,7 @@ mod long_runs;
 mod lost_wake_ups;
 mod mistakes;
 mod never_run;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 mod programs;
 mod replaying;
 mod shrinking;
@@ -62,7 +62,7 @@ fn output_when_alone() -> Option<String> {
     if std::env::var_os(VARIABLE).is_some() {
         return None;
     }
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut command = threadcheck_process::this_program();
     command.args([std::thread::current().name().unwrap(), "--exact"]).env(VARIABLE, "1");
     let output = command.env_remove("RUST_TEST_NOCAPTURE").output().unwrap();
     let [results, errors] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

@@ -2,7 +2,6 @@
 
 use crate::counter::{atomic_add, counter, racy_add};
 use crate::{Quick, panic_of};
-use std::process::Command;
 use std::sync::atomic::AtomicU64;
 use threadcheck_lin::{FailureKind, Test};
 
@@ -79,7 +78,7 @@ fn child_that_sets_its_memory() {
 }
 
 fn run_children(variable: &str, value: &str) -> String {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = threadcheck_process::this_program();
     command.args(["replaying::child_that", "--ignored", "--show-output", "--test-threads=2"]);
     let output =
         command.env("THREADCHECK_ENGINE", "scheduled").env(variable, value).output().unwrap();

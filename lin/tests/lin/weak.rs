@@ -76,7 +76,7 @@ fn weaker_consistency_still_rejects_an_impossible_result() {
 
 /// The model would miss this fence without a breakpoint, and then take Dekker's protocol for broken.
 #[test]
-#[cfg(all(threadcheck, target_arch = "x86_64"))]
+#[cfg(threadcheck)]
 fn weak_memory_is_not_tried_unasked_beside_a_fence_in_assembly() {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     let body = || {
@@ -84,7 +84,12 @@ fn weak_memory_is_not_tried_unasked_beside_a_fence_in_assembly() {
         let is_alone = |me: usize| {
             flags[me].store(true, Relaxed);
             // SAFETY: it touches nothing.
-            unsafe { std::arch::asm!("mfence") };
+            unsafe {
+                #[cfg(target_arch = "x86_64")]
+                std::arch::asm!("mfence");
+                #[cfg(target_arch = "aarch64")]
+                std::arch::asm!("dmb ish");
+            }
             !flags[1 - me].load(Relaxed)
         };
         std::thread::scope(|scope| {

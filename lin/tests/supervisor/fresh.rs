@@ -75,6 +75,8 @@ fn a_replay_sees_the_same_addresses_clocks_and_hash_order() {
         let other = thread::spawn(on_own_stack);
         let is_twice = is_set_up_twice(&AtomicBool::default());
         let places = (&raw const *Box::new(0), on_own_stack(), other.join());
+        // Only a fork keeps the addresses.
+        let places = threadcheck_process::CAN_FORK.then_some(places);
         let (clocks, order) = ((Instant::now(), SystemTime::now()), HashSet::<u8>::from_iter(0..8));
         assert!(!is_twice, "seen: {places:?} {clocks:?} {order:?}");
     };

@@ -25,14 +25,18 @@ fn shrunk<S: Send + Sync + 'static>(test: impl Fn() -> Test<S>, kind: FailureKin
 #[test]
 fn every_kind_of_death_is_a_crash() {
     for (fault, evidence) in [
-        (faulty::segfault as fn(), "SIGSEGV"),
-        (faulty::abort, "SIGABRT"),
+        (faulty::segfault as fn(), if cfg!(windows) { "an access violation" } else { "SIGSEGV" }),
+        (faulty::abort, if cfg!(windows) { "an abort" } else { "SIGABRT" }),
         (faulty::panic_twice, "the first panic"),
         (faulty::overflow_stack, "has overflowed its stack"),
         (faulty::exit_quietly, "exit code 0"),
     ] {
         let failure = shrunk(|| room(fault), FailureKind::Crash);
-        assert_mentions(&failure.to_string(), &[evidence, "It died in `enter()`"]);
+        assert_mentions(&failure.to_string(), &[evidence]);
+        // On Windows, no handler hears of an abort or an exit.
+        if cfg!(unix) || evidence.contains("access") {
+            assert_mentions(&failure.to_string(), &["It died in `enter()`"]);
+        }
     }
 }
 
@@ -51,6 +55,7 @@ fn an_endless_loop_is_a_timeout() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_worker_that_cannot_report_is_timed_out_from_outside() {
     // SAFETY: stops the worker, and touches no memory.

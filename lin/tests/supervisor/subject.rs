@@ -1,9 +1,8 @@
 //! Runs part of a test in a process of its own, to watch that process from outside.
 
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 use tempfile::TempDir;
@@ -34,7 +33,7 @@ impl Subject {
         let output =
             tempfile::Builder::new().prefix("output").tempfile_in(self.folder.path()).unwrap();
         let (file, output) = output.keep().unwrap();
-        let mut command = Command::new(env::current_exe().unwrap());
+        let mut command = threadcheck_process::this_program();
         command.args([thread::current().name().unwrap(), "--exact", "--nocapture"]);
         for name in ["ISOLATE", "REGRESSIONS", "REPLAY", "TIME", "SOAK_JOURNAL"] {
             command.env_remove(format!("THREADCHECK_{name}"));
@@ -49,7 +48,11 @@ impl Subject {
         command.current_dir(self.folder.path()).stdout(file.try_clone().unwrap()).stderr(file);
         // A shell makes its background jobs ignore Ctrl+C.
         // SAFETY: `signal` is async-signal-safe.
-        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
+        #[cfg(unix)]
+        unsafe {
+            let restore = || Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL));
+            std::os::unix::process::CommandExt::pre_exec(&mut command, restore);
+        }
         Running { child: command.spawn().unwrap(), output }
     }
 
@@ -74,11 +77,13 @@ pub(crate) struct Running {
 }
 
 impl Running {
+    #[cfg(target_os = "linux")]
     pub(crate) fn send(&self, signal: i32) {
         // SAFETY: touches no memory. The child has not been reaped, so the id is still its own.
         assert_eq!(unsafe { libc::kill(self.child.id() as i32, signal) }, 0);
     }
 
+    #[cfg(target_os = "linux")]
     pub(crate) fn id(&self) -> u32 {
         self.child.id()
     }

@@ -8,10 +8,22 @@ use threadcheck_lin::{self as lin, Memory};
 /// Assembly that is no full fence.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flaw {
-    /// The instruction lacks its `lock` prefix.
+    /// The instruction lacks its `lock` prefix. On aarch64, it orders only the fetching of instructions.
     Unlocked,
 }
 
+#[cfg(target_arch = "aarch64")]
+fn full_fence(flaw: Option<Flaw>) {
+    // SAFETY: neither changes anything.
+    unsafe {
+        match flaw {
+            Some(Flaw::Unlocked) => asm!("isb"),
+            None => asm!("dmb ish"),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
 fn full_fence(flaw: Option<Flaw>) {
     let mut word = 0usize;
     // SAFETY: each changes only `word`.

@@ -67,7 +67,7 @@ fn a_strategy_with_no_value_in_some_state_is_named() {
     assert!(message.contains("`get`") && message.contains("`precondition`"), "{message}");
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 #[test]
 fn a_race_with_a_spawned_thread_is_not_denied() {
     use std::sync::atomic::{AtomicU32, Ordering::SeqCst};

@@ -1,5 +1,5 @@
 //! A model, with a fresh process for each execution.
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use threadcheck_stm::{Test, yield_point};

@@ -3,9 +3,9 @@
 //! glibc makes such a call on every OS thread, by sending each a signal, and waits for each to answer.
 //! Its handler finds the thread by the thread pointer, which on a carrier is another thread's.
 
-use super::kernel::raw_syscall;
+use super::stacks::{set_thread_pointer, thread_pointer};
+use crate::kernel::raw_syscall;
 use libc::{c_int, c_void};
-use std::arch::asm;
 use std::sync::OnceLock;
 
 /// glibc's `SIGSETXID`, the second of the two real-time signals that nptl(7) reserves.
@@ -26,13 +26,6 @@ struct KernelAction {
     mask: u64,
 }
 
-fn thread_pointer() -> usize {
-    let pointer;
-    // SAFETY: the first word that it points to holds the pointer itself.
-    unsafe { asm!("mov {}, fs:[0]", out(reg) pointer, options(readonly, nostack)) };
-    pointer
-}
-
 /// The kernel keeps this for each OS thread, whoever's stack that runs.
 fn robust_list() -> Option<usize> {
     let (mut head, mut length) = (0usize, 0usize);
@@ -48,9 +41,9 @@ unsafe extern "C" fn answer(signal: c_int, info: *mut c_void, context: *mut c_vo
     // SAFETY: the OS thread's own thread-locals are not in use while it has others. The handler gets what
     // the kernel gave us, and nothing here uses a thread-local.
     unsafe {
-        asm!("wrfsbase {}", in(reg) own, options(nostack));
+        set_thread_pointer(own);
         handler(signal, info, context);
-        asm!("wrfsbase {}", in(reg) borrowed, options(nostack));
+        set_thread_pointer(borrowed);
     }
 }
 
@@ -74,6 +67,6 @@ pub(super) fn wrap_handler() {
 /// The signals that this OS thread must block while its stack is on loan: all, but for the one that it
 /// can answer on its signal stack.
 pub fn mask_of_lender() -> u64 {
-    let can_answer = OF_GLIBC.get().is_some() && super::kernel::has_signal_stack();
+    let can_answer = OF_GLIBC.get().is_some() && crate::kernel::has_signal_stack();
     !(u64::from(can_answer) << (SIGNAL - 1))
 }

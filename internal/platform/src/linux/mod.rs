@@ -1,53 +1,53 @@
-//! The port for x86-64 Linux with glibc.
+//! The port for Linux with glibc, on x86-64 and aarch64.
 
-mod captured_output;
-mod code;
 mod credentials;
-mod frames;
-mod kernel;
-#[doc(hidden)]
-pub mod llvm;
-mod local;
 mod neighbours;
 mod objects;
 #[doc(hidden)]
 pub mod shadows;
 mod stacks;
-#[doc(hidden)]
-pub mod tasks;
+mod study;
+mod symbols;
 mod test_harness;
 mod trap;
-mod words;
 
-pub use captured_output::redirect_captured_output;
-pub use code::{WeakExchange, may_hide_fences, study_code};
+pub use crate::code::WeakExchange;
+pub use crate::futex::{Parker, wakes_at};
+pub use crate::kernel::{OsThread, exit_with_message, peek_futex, wait_on_word, wake_word};
+pub use crate::unix::backtraces::{describe_return_address, hash_callers};
+pub use crate::unix::fixed_heap::fix_heap;
+pub use crate::unix::heap::release_block;
 pub use credentials::mask_of_lender;
-pub use frames::{
-    ReturnAddresses, as_outermost_frame, hash_call_stack, hash_callers, stack_floor, stack_position,
-};
-pub use kernel::{
-    OsThread, Parker, exit_with_message, is_static, keeping_errno, peek, peek_futex, read_clock,
-    wait_on_word, wake_word, yield_now,
-};
-pub use local::hook_words;
 pub use neighbours::neighbours;
 pub use objects::{IoWait, IoWatch, KernelObjects, are_descriptors_scarce};
-pub use shadows::backtraces::describe_return_address;
-pub use shadows::fixed_heap::fix_heap;
-pub use shadows::futex::wakes_at;
-pub use shadows::heap::release_block;
 pub use shadows::threads::{TestThread, intercept_next_thread};
-pub use shadows::time::set_clock_lead;
-pub use stacks::{can_switch_stacks, lend_stack, replace_signal_mask, switch_stack};
+pub use stacks::{
+    as_outermost_frame, can_switch_stacks, lend_stack, replace_signal_mask, switch_stack,
+};
+pub use study::{may_hide_fences, study_code};
 pub use test_harness::{await_exit, linked_probe, spawn_bare_thread};
-pub use trap::{can_trap, start_stepping};
+pub use trap::{can_step, can_trap};
+
+/// This port.
+pub const PORT: crate::Port = crate::Port {
+    standing: match cfg!(target_arch = "x86_64") {
+        true => "This platform is tested on real machines",
+        false => "This platform is tested only under emulation, with qemu-user",
+    },
+    needs_self_test: false,
+    futex_sizes: &[size_of::<u32>()],
+    catches_io: true,
+    limits: &[
+        #[cfg(target_arch = "aarch64")]
+        ("atomic instructions in assembly", "of assembly, only `dmb` and `dsb` are watched"),
+    ],
+};
 
 #[doc(hidden)]
 pub fn prepare_process<H: crate::AtomicHooks + crate::StepHooks>() {
     static PREPARED: std::sync::Once = std::sync::Once::new();
     PREPARED.call_once(|| {
-        local::leave_hooks_at_fork();
-        shadows::threads::study_std_threads();
+        crate::unix::prepare_process();
         can_switch_stacks().then(credentials::wrap_handler);
     });
     trap::route_traps::<H>();
@@ -66,11 +66,13 @@ macro_rules! install_hooks {
         pub(crate) fn link_hooks() {
             unsafe extern "C" {
                 safe fn threadcheck_shadows();
+                safe fn threadcheck_unix_shadows();
                 safe fn threadcheck_io_shadows();
                 #[cfg(threadcheck)]
                 safe fn threadcheck_llvm_hooks();
             }
             threadcheck_shadows();
+            threadcheck_unix_shadows();
             threadcheck_io_shadows();
             #[cfg(threadcheck)]
             threadcheck_llvm_hooks();
@@ -79,20 +81,21 @@ macro_rules! install_hooks {
     };
 }
 
-/// Defines C symbols that put their return address in a register, as one more argument, and jump
-/// to a Rust function; and an empty function that keeps them all in the program. Text before the
-/// register is code to run first.
+/// Defines C symbols that jump to a Rust function as `jump_with_caller!` does, and an empty function
+/// that keeps them all in the program. A macro after the count gives code to run first.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! entry_points {
-    ($anchor:literal, $binding:literal: $([$($name:expr),*] $(($prelude:expr))? $register:literal => $target:path;)*) => {
+    (@weak) => { ".weak " };
+    (@strong) => { ".globl " };
+    ($anchor:literal, $binding:tt: $([$($name:expr),*] $count:tt $($prelude:ident)? => $target:path;)*) => {
         std::arch::global_asm!(
-            concat!(".pushsection .text.", $anchor, ",\"ax\",@progbits"),
+            concat!(".pushsection .text.", $anchor, ",\"ax\",@progbits; .p2align 2"),
             concat!(".globl ", $anchor, "; .hidden ", $anchor, "; .type ", $anchor, ",@function"),
             concat!($anchor, ": ret"),
             $(concat!(
-                ".p2align 5; ", $binding, " ", $($name,)* "; .type ", $($name,)* ",@function; ",
-                $($name,)* ": ", $($prelude,)? "mov ", $register, ", [rsp]; jmp {}"
+                ".p2align 5; ", $crate::entry_points!(@$binding), $($name,)* "; .type ", $($name,)* ",@function; ",
+                $($name,)* ": ", $($crate::$prelude!(),)? $crate::jump_with_caller!($count)
             ),)*
             ".popsection",
             $(sym $target,)*

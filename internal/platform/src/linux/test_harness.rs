@@ -4,8 +4,8 @@
 //! starting, and run it ourselves. The harness then finds the result, and gives its verdict as the
 //! status that it exits with.
 
-use super::shadows::threads;
-use crate::Parker;
+use crate::futex::Parker;
+use crate::unix::threads;
 use libc::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::mpsc::{Sender, channel};
@@ -26,13 +26,12 @@ macro_rules! before_main {
     };
 }
 
+extern "C" fn no_probe() -> bool {
+    false
+}
+
 // `cargo threadcheck explore` links an instrumented definition, which wins.
-std::arch::global_asm!(
-    ".pushsection .text.threadcheck_probe,\"ax\",@progbits",
-    ".weak threadcheck_probe; .type threadcheck_probe,@function",
-    "threadcheck_probe: xor eax, eax; ret",
-    ".popsection",
-);
+std::arch::global_asm!(".weak threadcheck_probe; .set threadcheck_probe, {}", sym no_probe);
 
 /// Calls [`std::thread::panicking`] in instrumented code, if the program has been given any for that.
 pub fn linked_probe() -> bool {

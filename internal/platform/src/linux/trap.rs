@@ -1,13 +1,10 @@
 //! The one handler of `SIGTRAP`, for breakpoints and single steps of ours.
 
-use super::code;
+use crate::code;
 use crate::process::signal;
 use crate::{AtomicHooks, StepHooks};
 use libc::{SIGTRAP, c_int, c_void, siginfo_t, ucontext_t};
 use std::sync::OnceLock;
-
-const ZERO_FLAG: i64 = 1 << 6;
-const TRAP_FLAG: i64 = 1 << 8;
 
 type TrapHandler = extern "C" fn(c_int, &siginfo_t, *mut c_void);
 
@@ -17,14 +14,9 @@ pub(super) fn route_traps<H: AtomicHooks + StepHooks>() {
     HANDLER.get_or_init(|| on_trap::<H>);
 }
 
-/// Makes the thread trap after each instruction, until [`StepHooks::on_step`] says no more.
-///
-/// # Safety
-/// [`can_trap`] must have said yes on this thread.
-#[inline(always)]
-pub unsafe fn start_stepping() {
-    // SAFETY: there is a handler for the traps, which clears the flag again.
-    unsafe { std::arch::asm!("pushfq", "or qword ptr [rsp], {}", "popfq", const TRAP_FLAG) };
+/// Whether this thread can be made to trap after each instruction.
+pub fn can_step() -> bool {
+    cfg!(target_arch = "x86_64") && can_trap()
 }
 
 /// Whether this thread's traps reach us. A debugger or a handler of the user's is left alone.
@@ -55,25 +47,32 @@ extern "C" fn on_trap<H: AtomicHooks + StepHooks>(
     info: &siginfo_t,
     context: *mut c_void,
 ) {
-    const SYSCALL: [u8; 2] = [0x0f, 0x05];
     // SAFETY: the kernel passes the interrupted context to a handler with `SA_SIGINFO`.
-    let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs };
-    let (next, flags) = (registers[libc::REG_RIP as usize] as usize, libc::REG_EFL as usize);
-    let is_at_system_call = || {
-        let next = next as *const u8;
-        // SAFETY: the processor is about to run these bytes; no instruction ends with the first.
-        unsafe { *next == SYSCALL[0] && *next.add(1) == SYSCALL[1] }
+    let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext };
+    let is_ours = match info.si_code {
+        #[cfg(target_arch = "x86_64")]
+        libc::TRAP_TRACE => after_step::<H>(registers),
+        _ => after_breakpoint::<H>(registers),
     };
-    let is_step = info.si_code == libc::TRAP_TRACE;
-    if !is_step && let Some(detour) = code::detour_for(next) {
-        H::enter().inspect(H::assembly_fence);
-        registers[libc::REG_RIP as usize] = detour as i64;
-    } else if is_step && let Some(takes_result) = code::on_step(next) {
-        registers[flags] &= if takes_result { !(ZERO_FLAG | TRAP_FLAG) } else { !0 };
-    } else if is_step && let Some(goes_on) = H::on_step(is_at_system_call()) {
-        registers[flags] &= if goes_on { !0 } else { !TRAP_FLAG };
-    } else {
+    if !is_ours {
         // A trap that is not ours ends the process, as it would have without us.
         signal::die_of(SIGTRAP);
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn after_step<H: StepHooks>(libc::mcontext_t { gregs, .. }: &mut libc::mcontext_t) -> bool {
+    let (next, flags) = (gregs[libc::REG_RIP as usize], &mut gregs[libc::REG_EFL as usize]);
+    // SAFETY: the thread is about to run that instruction.
+    let new_flags = unsafe { code::flags_after_step::<H>(next as usize, *flags as u64) };
+    new_flags.map(|it| *flags = it as i64).is_some()
+}
+
+fn after_breakpoint<H: AtomicHooks>(registers: &mut libc::mcontext_t) -> bool {
+    // On x86-64, the thread has gone past it.
+    #[cfg(target_arch = "x86_64")]
+    let (next, distance) = (&mut registers.gregs[libc::REG_RIP as usize], 1);
+    #[cfg(target_arch = "aarch64")]
+    let (next, distance) = (&mut registers.pc, 0);
+    code::pass_breakpoint::<H>(*next as usize - distance).map(|it| *next = it as _).is_some()
 }

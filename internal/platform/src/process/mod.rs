@@ -1,14 +1,25 @@
 //! Process trees, signals and shared memory, one sub-module a platform.
 
-#[cfg(target_os = "linux")]
-mod linux;
-#[cfg(target_os = "linux")]
-pub use linux::*;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod unix;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub use unix::*;
+
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+pub use windows::*;
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+mod unsupported;
+#[cfg(not(any(target_os = "linux", target_os = "macos", windows)))]
+pub use unsupported::*;
 
 #[cfg(not(target_os = "linux"))]
-mod unsupported;
-#[cfg(not(target_os = "linux"))]
-pub use unsupported::*;
+mod unforked;
+
+/// The size of a [`SharedMemory`]. Pages that are never touched cost nothing.
+pub const SHARED_BYTES: usize = 4 << 20;
 
 /// How a new process tree stands to our terminal.
 #[derive(Clone, Copy, PartialEq)]

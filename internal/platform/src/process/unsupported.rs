@@ -1,5 +1,5 @@
 //! Platforms where no process tree can be started, and signals keep their default meaning.
-#![allow(missing_docs, reason = "the Linux module documents these items")]
+#![allow(missing_docs, reason = "the Unix module documents these items")]
 
 use super::{CrashHandler, LockMode, Placement};
 use std::io::{self, PipeReader, Write};
@@ -8,10 +8,13 @@ use std::process::{Command, ExitStatus};
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+pub use super::unforked::{CAN_FORK, Fork, fix_addresses, take_variable, this_program};
 pub use std::fs::File as WorkerChannel;
 
+pub const TEMPORARY_FOLDER_VARIABLES: &[&str] = &["TMPDIR"];
+
 fn unsupported() -> io::Error {
-    io::Error::new(io::ErrorKind::Unsupported, "this works only on Linux")
+    io::Error::new(io::ErrorKind::Unsupported, "this works only on Linux, macOS and Windows")
 }
 
 pub enum ProcessTree {}
@@ -60,48 +63,17 @@ impl SharedMemory {
 }
 
 pub fn prepare_worker(_: &mut Command) -> io::Result<(WorkerChannel, SharedMemory)> {
-    Err(io::Error::new(io::ErrorKind::Unsupported, "isolation works only on Linux"))
+    Err(io::Error::new(
+        io::ErrorKind::Unsupported,
+        "isolation works only on Linux, macOS and Windows",
+    ))
 }
 
 pub fn find_parent() -> Option<(WorkerChannel, SharedMemory)> {
     None
 }
 
-pub enum Fork {}
-
-impl Fork {
-    pub fn serve(_: impl Fn()) -> io::Result<Self> {
-        Err(unsupported())
-    }
-
-    pub fn output_length(&self) -> u64 {
-        match *self {}
-    }
-
-    pub fn output_after(&self, _: u64) -> Vec<u8> {
-        match *self {}
-    }
-
-    pub fn cut_output(&self, _: u64) {}
-
-    pub fn pass_on_output(&self) {}
-
-    pub fn finish(&self) -> ! {
-        match *self {}
-    }
-}
-
-pub fn fix_addresses(_: &mut Command) {}
-
-pub fn take_variable(_: &str) -> io::Result<Option<String>> {
-    Ok(None)
-}
-
 pub fn lock_file(_: &std::fs::File, _: LockMode) {}
-
-pub fn this_program() -> Command {
-    Command::new(std::env::current_exe().unwrap_or_default())
-}
 
 pub fn link_program(_: &Path, _: &Path) -> io::Result<()> {
     Err(unsupported())

@@ -121,13 +121,13 @@ fn await_event(me: &ThreadContext, pause: Duration) -> bool {
     let threads = &state.scheduler.threads;
     let watch = (!io_waits::waiters(threads).is_empty()).then(|| state.io_waits.watch(threads));
     let waiter = futexes::waiters(threads).next().filter(|_| watch.is_none());
-    let waiter = waiter.and_then(|it| Some((it, state.futexes.value_of(it)?)));
+    let waiter = waiter.and_then(|it| Some((it.0, state.futexes.look_at(it.0)?)));
     drop(state);
-    let Some(((thread, address), value)) = waiter else {
+    let Some((thread, (word, value))) = waiter else {
         watch.map_or_else(|| me.fiber.parker.park(Some(pause)), |mut it| it.wait(pause));
         return me.lock().wake_unawares();
     };
-    let is_woken = platform::wait_on_word(address, value, Some(pause));
+    let is_woken = platform::wait_on_word(word, value, Some(pause));
     let mut state = me.lock();
     if is_woken && futex_waiters(&state).contains(thread) {
         state.unblock(&ThreadSet::only(thread));

@@ -26,7 +26,7 @@ pub(super) fn plan(me: &ThreadContext, state: &mut RunState) {
     let allowance =
         state.plan.tracing_allowance + ALLOWANCE_PER_EXECUTION * state.outside_help.executions;
     let can_afford = me.shared.traced.load(Ordering::Relaxed) < allowance;
-    let pauses = has_company && can_afford && state.rng.random_ratio(1, 3) && platform::can_trap();
+    let pauses = has_company && can_afford && state.rng.random_ratio(1, 3) && platform::can_step();
     let known = me.shared.call_length.load(Ordering::Relaxed);
     // Overshooting now and then is how the length is learnt.
     let range = if known == 0 { MOST_INSTRUCTIONS } else { known + known / 4 + 8 };

@@ -5,6 +5,7 @@ use super::waiting;
 use crate::carrier;
 use crate::context::{ThreadContext, Turn};
 use crate::handles::ReusableThread;
+use crate::switched_off::HookGroup;
 use rand::Rng as _;
 use std::ffi::CStr;
 use std::mem::MaybeUninit;
@@ -183,7 +184,8 @@ impl ThreadHooks for Visit {
 
 /// An id for a new thread, unless it must run freely.
 fn admit(Turn { state, .. }: &mut Turn<'_>) -> Option<ThreadId> {
-    let id = if state.is_parallel { None } else { state.threads.add_spawned() };
+    let runs_freely = state.is_parallel || !HookGroup::Threads.is_on();
+    let id = if runs_freely { None } else { state.threads.add_spawned() };
     if id.is_none() {
         state.note_outside_help();
     }

@@ -5,8 +5,8 @@ use crate::carrier::Departure;
 use crate::context::Turn;
 use crate::outcome::Recorded;
 use crate::state::RunState;
+use crate::switched_off::HookGroup;
 use crate::thread_table::is_kept;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 use threadcheck_platform::{
     self as platform, FutexWait, SystemClock, TimeLimit, WaitHooks, Wakeup,
@@ -78,17 +78,17 @@ fn pick_waiters(turn: &mut Turn<'_>, futex: Resource, mask: u32, most: usize) ->
 
 impl WaitHooks for Visit {
     fn reach_futex(&self, address: usize, writes: bool) -> bool {
-        reach(self, Resource::Futex(address), writes).is_some()
+        HookGroup::Waits.is_on() && reach(self, Resource::Futex(address), writes).is_some()
     }
 
     /// A thread that has left the runtime gets `None`, or a wake-up for no reason.
     fn wait(&self, wait: FutexWait<'_>, limit: Option<TimeLimit>) -> Option<Wakeup> {
         let mut turn = self.turn()?;
         let deadline = limit.and_then(|limit| turn.state.deadline(limit));
-        if wait.word.load(Ordering::SeqCst) != wait.value {
+        if wait.word.load() != wait.value {
             return None;
         }
-        turn.emit(Action::Wait, Resource::Futex(wait.word.as_ptr() as usize), self.site(0));
+        turn.emit(Action::Wait, Resource::Futex(wait.address), self.site(0));
         let RunState { futexes, scheduler, .. } = &mut *turn.state;
         // SAFETY: the word outlives this call, which does not return while the thread is blocked.
         unsafe { futexes.wait(&mut scheduler.threads, self.me().id(), wait, deadline) };
@@ -103,7 +103,8 @@ impl WaitHooks for Visit {
         rest: impl FnOnce(usize) -> usize,
     ) -> usize {
         let (futex, me, site) = (Resource::Futex(address), self.me(), self.site(0));
-        let Some(mut turn) = reach(self, futex, true) else { return rest(0) };
+        let turn = HookGroup::Waits.is_on().then(|| reach(self, futex, true));
+        let Some(mut turn) = turn.flatten() else { return rest(0) };
         let woken = pick_waiters(&mut turn, futex, mask, most);
         turn.state.unblock(&woken);
         let (woken, outside) = (woken.len(), rest(woken.len()));
@@ -142,7 +143,8 @@ impl WaitHooks for Visit {
         if self.me().departure() == Some(Departure::Unwanted) {
             platform::Parker::default().park(Some(SLEEP_OF_UNWANTED));
         }
-        let Some(mut turn) = reach(self, Resource::Clock, false) else { return false };
+        let turn = HookGroup::Clocks.is_on().then(|| reach(self, Resource::Clock, false));
+        let Some(mut turn) = turn.flatten() else { return false };
         let (deadline, now) = (turn.state.deadline(limit), turn.state.scheduler.threads.now());
         let length = deadline.unwrap_or(Duration::MAX).saturating_sub(now);
         let nanoseconds = length.as_nanos().try_into().unwrap_or(u64::MAX);
@@ -152,7 +154,7 @@ impl WaitHooks for Visit {
     }
 
     fn now(&self, clock: SystemClock, may_switch: bool) -> Option<Duration> {
-        let mut turn = self.scheduled_turn()?;
+        let mut turn = HookGroup::Clocks.is_on().then(|| self.scheduled_turn())??;
         turn.emit(Action::ReadClock, Resource::Clock, Site::default());
         if may_switch {
             turn = turn.give_way_if_spinning()?;

@@ -13,16 +13,21 @@ use super::shadow::{Conflict, Shadow, ShadowAccess};
 use super::stores::{Store, Stores};
 use super::vector_clock::{SLOTS, SlotId, VectorClock};
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
-use threadcheck_platform::{AtomicAccess, AtomicKind, is_static, peek_futex};
+use std::sync::atomic::Ordering;
+use threadcheck_platform::{AtomicAccess, AtomicKind, PORT, Word, is_static, peek_futex};
 use threadcheck_scheduler::ByteRange;
 
-/// The size of the words that std's locks, `Once` and `park` are made of.
-const FUTEX: usize = size_of::<u32>();
 /// What `unpark` swaps in.
 const TOKEN: u64 = 1;
+/// The words of `park` and of a `Mutex` are of the smallest size.
+const SMALL_FUTEX: usize = PORT.futex_sizes[0];
 /// Past so many, the oldest counts as taken.
 const MOST_TOKENS: usize = 16;
+
+/// Whether std's locks, `Once` or `park` have words of this size.
+fn is_futex(atomic: &AtomicAccess) -> bool {
+    PORT.futex_sizes.contains(&atomic.size)
+}
 
 /// Precompiled code into which a thread may have gone on, after an atomic operation that did not write.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,10 +99,10 @@ impl Synchronisation {
         wrote: bool,
     ) {
         self.causality.view(slot).follows_release_fence = false;
-        if atomic.size == FUTEX && acquires(atomic.ordering_if(wrote)) {
+        if is_futex(atomic) && acquires(atomic.ordering_if(wrote)) {
             self.causality.acquire(slot, &self.before_kernel);
         }
-        if atomic.size == FUTEX && !wrote {
+        if is_futex(atomic) && !wrote {
             let path = match (atomic.kind, atomic.ordering) {
                 (AtomicKind::Load, Ordering::Acquire) => SlowPath::Once,
                 (AtomicKind::Load, _) if age == 0 => SlowPath::LockAfterSwitch,
@@ -114,10 +119,13 @@ impl Synchronisation {
         store: &Store,
         follows_unseen: bool,
     ) {
-        if atomic.size != FUTEX {
+        if !is_futex(atomic) {
             return;
         }
         self.futexes.join(&store.released);
+        if atomic.size != SMALL_FUTEX {
+            return;
+        }
         self.tokens.retain(|&(address, _)| address != atomic.address);
         let unpark = (AtomicKind::Update("swap"), Ordering::Release, TOKEN);
         if (atomic.kind, atomic.ordering, store.value) == unpark {
@@ -155,7 +163,7 @@ impl Synchronisation {
     pub(super) fn check_tokens_and_onces(&mut self, slot: SlotId) {
         for (&address, released) in &self.unseen_locks {
             // SAFETY: it is a static, and an atomic operation found it aligned.
-            if unsafe { read_atomic(ByteRange { address, size: FUTEX }) } != 0 {
+            if unsafe { read_atomic(ByteRange { address, size: SMALL_FUTEX }) } != 0 {
                 self.causality.acquire(slot, released);
             }
         }
@@ -163,7 +171,7 @@ impl Synchronisation {
             let (address, released) = self.tokens[index];
             let too_old = index + MOST_TOKENS < self.tokens.len();
             let is_new = !self.causality.view(slot).clock.covers(&released);
-            if too_old || (is_new && peek_futex(address, TOKEN) != Some(TOKEN)) {
+            if too_old || (is_new && peek_futex(address, SMALL_FUTEX, TOKEN) != Some(TOKEN)) {
                 // There is no telling which thread took it.
                 self.causality.acquire_everywhere(&self.tokens.remove(index).1);
             }
@@ -176,8 +184,10 @@ impl Synchronisation {
 
     /// Reads a word that may be gone by now.
     fn read_again(&mut self, slot: SlotId, address: usize) {
-        if let Some(known) = self.shadow.atomic_at(address).map(|it| it.1.aged(0).value) {
-            self.reconcile(slot, address, peek_futex(address, known).unwrap_or(!known));
+        if let Some((size, known)) =
+            self.shadow.atomic_at(address).map(|it| (it.0.size, it.1.aged(0).value))
+        {
+            self.reconcile(slot, address, peek_futex(address, size, known).unwrap_or(!known));
         }
     }
 
@@ -253,12 +263,5 @@ impl Synchronisation {
 /// Those must be readable and aligned.
 pub(crate) unsafe fn read_atomic(ByteRange { address, size }: ByteRange) -> u64 {
     // SAFETY: the caller's promise.
-    unsafe {
-        match size {
-            1 => AtomicU8::from_ptr(address as *mut u8).load(Ordering::SeqCst).into(),
-            2 => AtomicU16::from_ptr(address as *mut u16).load(Ordering::SeqCst).into(),
-            4 => AtomicU32::from_ptr(address as *mut u32).load(Ordering::SeqCst).into(),
-            _ => AtomicU64::from_ptr(address as *mut u64).load(Ordering::SeqCst),
-        }
-    }
+    unsafe { Word::at(address, size) }.load()
 }

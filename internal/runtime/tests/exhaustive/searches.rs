@@ -75,7 +75,7 @@ fn thread_locals_that_change_paths_get_fresh_threads() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 fn a_loop_that_yields_is_finite() {
     let body = |turn: &AtomicU64, thread| {
         while turn.load(SeqCst) != 2 - thread as u64 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use threadcheck_runtime::*;
 
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn both_carriers_take_the_same_path() {
     let paths = |carrier| {
@@ -109,7 +109,7 @@ fn parallel_threads_really_overlap() {
     }
 }
 
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn signals_do_no_harm() {
     static HANDLED: AtomicUsize = AtomicUsize::new(0);

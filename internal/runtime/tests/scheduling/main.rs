@@ -1,4 +1,4 @@
-//! The runtime, driven directly. The portable path catches no calls, and so skips the modules for Linux.
+//! The runtime, driven directly. The portable path catches no calls, and so skips the modules that need those.
 
 mod carriers;
 mod outside;
@@ -7,13 +7,15 @@ mod strategies;
 
 #[cfg(threadcheck)]
 mod atomics;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 mod blocking;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod c_library;
 #[cfg(threadcheck)]
 mod heap;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(any(all(target_os = "linux", target_env = "gnu"), target_os = "macos"))]
+mod pthreads;
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 mod spawning;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#[cfg(any(target_env = "gnu", windows, target_os = "macos"))]
 mod time;

@@ -93,10 +93,11 @@ impl Descent {
             (PointKind::Atomic, Resource::None) => self.reach.is_weak && !is_repeating,
             (_, Resource::Futex(address)) => {
                 self.locations.name(address);
-                let read = || (self.probes.read_futex)(address, FREE);
+                let word =
+                    self.locations.futex_range(address).unwrap_or(self.probes.futex_at(address));
+                let read = || (self.probes.read_futex)(word, FREE);
                 // No event has shown the word, so precompiled code has just read it or changed it.
-                if sees_atomics && !self.locations.watch(address, read).is_seen {
-                    let word = ByteRange::of_futex(address);
+                if sees_atomics && !self.locations.watch(word, read).is_seen {
                     self.transition.note_unseen_write(word, &mut self.locations, &mut self.needs);
                 }
                 true
@@ -115,7 +116,7 @@ impl Descent {
     fn stops_at_operation(&mut self, thread: ThreadId, site: Site, range: ByteRange) -> bool {
         let Self { transition, locations, needs, .. } = self;
         if self.reach.trusts_mutexes() {
-            self.mutexes.foresee((thread, site, range.address), needs, locations, self.probes);
+            self.mutexes.foresee((thread, site, range), needs, locations, self.probes);
         }
         // A name that is given before the stop holds in every branch from there.
         locations.name(range.address);
@@ -189,7 +190,8 @@ impl Descent {
             if was_blocked { state.threads.awaited_by(thread) } else { participant.point.resource };
         // A wait or a wake-up changes the futex's queue. After a wait, std's locks take the word.
         if let Resource::Futex(address) = resource {
-            self.locations.touch(ByteRange::of_futex(address), true, &mut transition.footprint);
+            let word = self.locations.futex_range(address).unwrap_or(self.probes.futex_at(address));
+            self.locations.touch(word, true, &mut transition.footprint);
             transition.operation = Some((participant.point.site, address));
         }
     }
@@ -281,8 +283,8 @@ impl Descent {
             Action::VolatileRead { .. } => (false, None),
             Action::VolatileWrite => (true, None),
             Action::Atomic { operation, old, new, .. } => {
-                if range.is_futex() {
-                    locations.watch(range.address, || Some(old)).is_seen = true;
+                if self.probes.is_futex(range) {
+                    locations.watch(range, || Some(old)).is_seen = true;
                 }
                 // Only results tell a write of the same value from a read, and wide ones are cut.
                 let is_update = operation != AtomicOperation::Store && !self.reach.minds_orderings;
@@ -291,7 +293,7 @@ impl Descent {
             }
             _ => return,
         };
-        self.mutexes.observe(event, range, transition);
+        self.mutexes.observe(event, self.probes.is_futex(range), transition);
         self.participants[thread].loops.count(site, range, locations, &self.needs);
         (transition.operation, transition.is_opening) = (Some((site, range.address)), false);
         transition.memory_uses.push((range, MemoryUse::Operation { writes }));

@@ -7,7 +7,7 @@ use crate::{ByteRange, Table};
 pub(super) const FREE: u64 = 0;
 
 /// See [`Probes::read_futex`](super::Probes::read_futex).
-type ReadFutex = fn(usize, u64) -> Option<u64>;
+type ReadFutex = fn(ByteRange, u64) -> Option<u64>;
 
 /// The transitions in which a mutex was last taken, if that was seen, and last given up.
 #[derive(Clone, Copy, Default)]
@@ -16,10 +16,11 @@ pub(super) struct LastHold {
     pub(super) freed_in: Option<usize>,
 }
 
-/// A 32-bit atomic. All of std's locks are made of these, and its precompiled code changes them
+/// An atomic of a futex's size. All of std's locks are made of these, and its precompiled code changes them
 /// with no event, so they are looked at after every transition.
 #[derive(Default)]
 pub(super) struct WatchedFutex {
+    size: usize,
     /// The last value seen.
     pub(super) value: Option<u64>,
     /// Whether an event has shown an access to it.
@@ -81,19 +82,28 @@ impl Locations {
             let content = self.contents.entry(location).or_default();
             *content = *content & !mask_of(bytes) | value << shift & mask_of(bytes);
         }
-        if let Some(futex) = self.futexes.get_mut(&range.address).filter(|_| range.is_futex()) {
+        if let Some(futex) = self.futexes.get_mut(&range.address).filter(|it| it.size == range.size)
+        {
             futex.value = Some(value);
         }
     }
 
-    /// Watches a futex from now on. If it is new, it has the value that `read` gives.
+    /// Watches a futex from now on. If it is new, or its size was a wrong guess, it has the value that `read` gives.
     pub(super) fn watch(
         &mut self,
-        address: usize,
+        ByteRange { address, size }: ByteRange,
         read: impl Fn() -> Option<u64>,
     ) -> &mut WatchedFutex {
-        let new = || WatchedFutex { value: read(), ..WatchedFutex::default() };
-        self.futexes.entry(address).or_insert_with(new)
+        let futex = self.futexes.entry(address).or_default();
+        if futex.size != size {
+            (futex.size, futex.value) = (size, read());
+        }
+        futex
+    }
+
+    /// The bytes of the futex at an address, if it is watched.
+    pub(super) fn futex_range(&self, address: usize) -> Option<ByteRange> {
+        self.futex(address).map(|it| ByteRange { address, size: it.size })
     }
 
     pub(super) fn futex(&self, address: usize) -> Option<&WatchedFutex> {
@@ -114,8 +124,9 @@ impl Locations {
     /// The futexes that have changed with no event, each with its new value.
     pub(super) fn unseen_writes(&self, read: ReadFutex) -> Vec<(ByteRange, u64)> {
         let change = |(&address, futex): (&usize, &WatchedFutex)| {
-            let now = read(address, futex.value.unwrap_or(FREE))?;
-            (futex.value != Some(now)).then_some((ByteRange::of_futex(address), now))
+            let word = ByteRange { address, size: futex.size };
+            let now = read(word, futex.value.unwrap_or(FREE))?;
+            (futex.value != Some(now)).then_some((word, now))
         };
         self.futexes.iter().filter_map(change).collect()
     }

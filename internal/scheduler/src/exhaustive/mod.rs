@@ -23,8 +23,8 @@ mod transition;
 mod tree;
 
 use crate::{
-    Action, Choice, Ending, Event, Hints, Interests, PointKind, Rng, State, Strategy, ThreadId,
-    ThreadProgress, ThreadSet, Variation,
+    Action, ByteRange, Choice, Ending, Event, Hints, Interests, PointKind, Rng, State, Strategy,
+    ThreadId, ThreadProgress, ThreadSet, Variation,
 };
 use descent::Descent;
 use tree::Tree;
@@ -34,8 +34,10 @@ use tree::Tree;
 pub struct Probes {
     /// Whether atomic operations and plain accesses are points and events.
     pub sees_atomics: bool,
+    /// The sizes of the words that std's precompiled code may change with no event, smallest first.
+    pub futex_sizes: &'static [usize],
     /// Reads a futex that may be gone by now, given the value that it most likely has.
-    pub read_futex: fn(usize, u64) -> Option<u64>,
+    pub read_futex: fn(ByteRange, u64) -> Option<u64>,
     /// Hashes the call stack of the running thread.
     pub hash_call_stack: fn() -> Option<u64>,
 }
@@ -43,7 +45,24 @@ pub struct Probes {
 /// A build that shows nothing.
 impl Default for Probes {
     fn default() -> Self {
-        Self { sees_atomics: false, read_futex: |_, _| None, hash_call_stack: || None }
+        Self {
+            sees_atomics: false,
+            futex_sizes: &[size_of::<u32>()],
+            read_futex: |_, _| None,
+            hash_call_stack: || None,
+        }
+    }
+}
+
+impl Probes {
+    fn is_futex(&self, range: ByteRange) -> bool {
+        self.futex_sizes.contains(&range.size)
+    }
+
+    /// The largest futex that could be at an address.
+    fn futex_at(&self, address: usize) -> ByteRange {
+        let size = self.futex_sizes.iter().rfind(|&&size| address.is_multiple_of(size));
+        ByteRange { address, size: *size.unwrap_or(&self.futex_sizes[0]) }
     }
 }
 

@@ -40,7 +40,7 @@ impl Mutexes {
     /// The running thread is about to do an operation.
     pub(super) fn foresee(
         &mut self,
-        (thread, site, address): (ThreadId, Site, usize),
+        (thread, site, word): (ThreadId, Site, ByteRange),
         needs: &Needs,
         locations: &mut Locations,
         probes: Probes,
@@ -49,9 +49,10 @@ impl Mutexes {
         let Some(stack) = hash.map(|hash| Site(blend(site.0, hash))) else { return };
         let is_known_to_lock = needs.has(stack, Need::FreeMutex);
         if is_known_to_lock {
-            locations.watch(address, || (probes.read_futex)(address, FREE)).is_seen = true;
+            locations.watch(word, || (probes.read_futex)(word, FREE)).is_seen = true;
         }
-        self.attempts[thread] = Some(LockAttempt { address, stack, is_known_to_lock });
+        self.attempts[thread] =
+            Some(LockAttempt { address: word.address, stack, is_known_to_lock });
     }
 
     /// The mutex that the thread's next operation locks.
@@ -65,7 +66,7 @@ impl Mutexes {
     }
 
     /// Hears of an operation, and notes whether it has locked a mutex or may have found one taken.
-    pub(super) fn observe(&mut self, event: &Event, range: ByteRange, transition: &mut Transition) {
+    pub(super) fn observe(&mut self, event: &Event, is_futex: bool, transition: &mut Transition) {
         let Action::Atomic { operation, old, new, .. } = event.action else { return };
         // After an earlier operation of the transition, the thread could not have been held back.
         if new.is_some() && transition.operation.is_none() {
@@ -73,9 +74,7 @@ impl Mutexes {
         }
         let stack = self.attempts[event.place.thread].take().map(|attempt| attempt.stack);
         transition.found_taken.clear();
-        if (operation, old) == (AtomicOperation::Exchange { expected: FREE }, TAKEN)
-            && range.is_futex()
-        {
+        if (operation, old) == (AtomicOperation::Exchange { expected: FREE }, TAKEN) && is_futex {
             transition.found_taken.extend([event.site].into_iter().chain(stack));
         }
     }

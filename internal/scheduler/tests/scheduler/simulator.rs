@@ -34,7 +34,8 @@ pub(crate) fn variable_at(address: usize) -> usize {
 
 pub(crate) const INSTRUMENTED: Probes = Probes {
     sees_atomics: true,
-    read_futex: |address, _| Some(MEMORY.with_borrow(|memory| memory[variable_at(address)])),
+    futex_sizes: &[size_of::<u32>()],
+    read_futex: |word, _| Some(MEMORY.with_borrow(|memory| memory[variable_at(word.address)])),
     hash_call_stack: || Some(CALL_STACK.get()),
 };
 

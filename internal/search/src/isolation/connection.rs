@@ -13,7 +13,7 @@ use crate::test_harness::test_name;
 use crate::trial::{Tally, Trial};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use threadcheck_process::{WorkerProcess, interrupt};
+use threadcheck_process::{CAN_FORK, TEMPORARY_FOLDER_VARIABLES, WorkerProcess, interrupt};
 
 const POLL: Duration = Duration::from_millis(10);
 /// The test's own set-up runs again in each worker, and may take this long beyond the timeout.
@@ -44,8 +44,9 @@ impl WorkerConnection {
         if test.settings.fresh_process {
             let created = TemporaryFolder::create()
                 .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-            command.env("TMPDIR", folder.insert(created).path());
-            command.env(fork::VARIABLE, ForkPoint::words(test.settings));
+            let path = folder.insert(created).path();
+            command.envs(TEMPORARY_FOLDER_VARIABLES.iter().map(|name| (name, path)));
+            command.envs(CAN_FORK.then(|| (fork::VARIABLE, ForkPoint::words(test.settings))));
             threadcheck_process::fix_addresses(&mut command);
         }
         let process = WorkerProcess::spawn(command)

@@ -22,7 +22,7 @@ use crate::token::schedule;
 use crate::trial::{Fault, HAS_OWN_SEARCH, INTERRUPTED, Runner, Tally, Trial};
 use crate::{Mistake, mistake};
 use connection::{NoAnswer, WorkerConnection};
-use threadcheck_process::interrupt;
+use threadcheck_process::{CAN_FORK, interrupt};
 use threadcheck_trace::{CallNumber, Note, Problem};
 
 const VARIABLE: &str = "THREADCHECK_ISOLATE";
@@ -141,7 +141,7 @@ impl Runner for IsolatedRunner<'_> {
         }
         // Threads that are stuck may spin or hold a static lock, so their worker is ended.
         if self.test.settings.fresh_process {
-            self.worker = worker.greet(self.test, self.id).ok();
+            self.worker = CAN_FORK.then(|| worker.greet(self.test, self.id).ok()).flatten();
         } else if !tally.fault.as_ref().is_some_and(|fault| fault.kind.abandons_threads()) {
             self.worker = Some(worker);
         }

@@ -15,9 +15,9 @@ use crate::token::schedule;
 use crate::trial::{Census, Coverage, Detail, Fault, Tally, Trial};
 use std::collections::{BTreeMap, BTreeSet};
 use threadcheck_runtime::{
-    Capabilities, Caveats, ClockOrigin, Completeness, Experience, Goal, Lessons, MAX_THREADS,
-    OutsideHelp, Patience, PointCounts, ProgramConflicts, Quotas, RandomStrategy, Schedule, Site,
-    ThreadId,
+    Capabilities, Caveats, ClockOrigin, Completeness, Experience, FailedCheck, Goal, Lessons,
+    MAX_THREADS, OutsideHelp, Patience, PointCounts, ProgramConflicts, Quotas, RandomStrategy,
+    Schedule, Site, ThreadId,
 };
 use threadcheck_trace::{Record, log};
 
@@ -41,7 +41,8 @@ wire! {
     struct Caveats { loops, timeouts, false_starts, fresh_threads }
     struct Fault { kind, is_proved, method, seed, schedule, clock_origin, is_reordered, record }
     struct Failure { kind, calls, scenario, record, fails_anyway, needs_reordering, others }
-    struct Capabilities { allocations, blocking, atomics, panic_count }
+    struct Capabilities { allocations, blocking, atomics, panic_count, failed_check }
+    struct FailedCheck { index }
     struct ClockOrigin { monotonic, wall }
     struct Experience { lessons, outside_help, suspects }
     struct OutsideHelp { executions, expected_until, probes, has_had_peer, wakes_by_kept }

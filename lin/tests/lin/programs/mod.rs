@@ -1,15 +1,21 @@
 //! What whole programs need of the system: clocks, descriptors, processes and many threads.
 
+#[cfg(target_os = "linux")]
 mod c_locks;
+#[cfg(target_os = "linux")]
 mod clocks;
+#[cfg(target_os = "linux")]
 mod descriptors;
+#[cfg(target_os = "linux")]
 mod futexes;
 mod held_by_others;
 mod loops;
 mod output;
 mod passes;
+#[cfg(target_os = "linux")]
 mod peers;
 mod premises;
+#[cfg(target_os = "linux")]
 mod thread_state;
 mod threads;
 
@@ -46,10 +52,12 @@ fn fails(test: Exploration, kind: FailureKind, message: &str) -> String {
     report
 }
 
+#[cfg(target_os = "linux")]
 fn timespec(time: Duration) -> libc::timespec {
     libc::timespec { tv_sec: time.as_secs() as _, tv_nsec: time.subsec_nanos().into() }
 }
 
+#[cfg(target_os = "linux")]
 fn read_clock(clock: libc::clockid_t) -> Duration {
     let mut time = timespec(Duration::ZERO);
     // SAFETY: the call writes one `timespec`.
@@ -57,6 +65,7 @@ fn read_clock(clock: libc::clockid_t) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+#[cfg(target_os = "linux")]
 fn in_an_hour(clock: libc::clockid_t) -> libc::timespec {
     timespec(read_clock(clock) + HOUR)
 }

@@ -1,7 +1,6 @@
 //! What executions print, while the test harness captures it.
 
 use super::{fails, passes, program};
-use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::{env, thread};
 use threadcheck_lin::FailureKind::Panic;
@@ -26,7 +25,7 @@ fn only_the_output_of_the_reported_execution_is_kept() {
         passes(program(|| count(&[1, 2])), 100);
         return println!("{}", fails(program(|| count(&[2])), Panic, "printed: saw 0 saw 0"));
     }
-    let mut command = Command::new(env::current_exe().unwrap());
+    let mut command = threadcheck_process::this_program();
     command.args([thread::current().name().unwrap(), "--exact", "--show-output"]);
     let output = command.env("RUNS_ALONE", "1").env_remove("RUST_TEST_NOCAPTURE").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();

@@ -63,6 +63,7 @@ fn each_thread_is_new_though_its_os_thread_is_not() {
     passes(test, 50);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_key_of_the_c_library_is_fresh_and_its_destructor_runs() {
     static DROPS: AtomicU64 = AtomicU64::new(0);

@@ -1,6 +1,6 @@
 //! What the kernel says of a file descriptor.
 
-use crate::linux::kernel::raw_syscall;
+use crate::kernel::raw_syscall;
 use libc::{c_int, c_short};
 use std::mem::MaybeUninit;
 use std::path::PathBuf;

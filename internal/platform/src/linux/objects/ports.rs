@@ -6,7 +6,7 @@
 //! and answers it with a reset. Both addresses are held meanwhile, so the request reaches nobody else.
 
 use super::descriptor::Descriptor;
-use crate::linux::kernel::errno;
+use crate::kernel::errno;
 use libc::{c_int, socklen_t};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 

@@ -3,7 +3,7 @@
 //! The kernel's timer is left unarmed. When the virtual deadline has passed, it is armed for a moment
 //! long ago, so that the descriptor is readable as usual.
 
-use crate::linux::kernel::{raw_syscall, to_timespec};
+use crate::kernel::{raw_syscall, to_timespec};
 use libc::{c_int, itimerspec};
 use std::time::Duration;
 

@@ -1,6 +1,6 @@
 //! What a thread waits for in a call on the kernel's objects, and looking whether that has come.
 
-use crate::linux::kernel::{raw_syscall, to_timespec};
+use crate::kernel::{raw_syscall, to_timespec};
 use libc::pollfd;
 use std::time::Duration;
 

@@ -2,23 +2,12 @@
 //!
 //! Managed threads wait in the runtime, and all others in the kernel, so a wake-up goes to both.
 
-use super::time;
-use crate::linux::kernel::{call_with_time, peek, raw_syscall};
+use crate::futex::{count_wake, wakes_at};
+use crate::kernel::{call_with_time, peek, raw_syscall};
+use crate::unix::time;
 use crate::{FutexWait, ThreadHooks, Wakeup};
 use libc::{c_int, clockid_t, timespec};
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-
-/// Counts the wake-ups that have gone to the kernel. Words that share a counter may wake for no reason.
-static WAKES: [AtomicU32; 1021] = [const { AtomicU32::new(0) }; 1021];
-
-fn counter(address: usize) -> &'static AtomicU32 {
-    &WAKES[address % WAKES.len()]
-}
-
-/// A number that changes whenever a thread of this process asks the kernel to wake those at an address.
-pub fn wakes_at(address: usize) -> u32 {
-    counter(address).load(SeqCst)
-}
+use std::sync::atomic::AtomicU32;
 
 fn command(arguments: [usize; 6]) -> c_int {
     arguments[1] as c_int & libc::FUTEX_CMD_MASK
@@ -58,9 +47,7 @@ unsafe fn call_kernel(arguments: [usize; 6]) -> isize {
         libc::FUTEX_REQUEUE | libc::FUTEX_CMP_REQUEUE | libc::FUTEX_WAKE_OP => 2,
         _ => 0,
     };
-    [arguments[0], arguments[4]][..words]
-        .iter()
-        .for_each(|&it| _ = counter(it).fetch_add(1, SeqCst));
+    [arguments[0], arguments[4]][..words].iter().copied().for_each(count_wake);
     // SAFETY: the caller's promise.
     unsafe { raw_syscall(libc::SYS_futex, arguments) }
 }
@@ -106,7 +93,7 @@ unsafe fn model<H: ThreadHooks>(
     let word = unsafe { AtomicU32::from_ptr(address as *mut u32) };
     // Other processes, and the kernel itself, wake only words that are not private.
     let wakes = (operation as c_int & libc::FUTEX_PRIVATE_FLAG != 0).then(|| wakes_at(address));
-    Some(match hooks.wait(FutexWait { word, value: value as u32, mask, wakes }, limit) {
+    Some(match hooks.wait(FutexWait { mask, wakes, ..FutexWait::on(word, value as u32) }, limit) {
         None => -libc::EAGAIN as isize,
         Some(Wakeup::Woken) => 0,
         Some(Wakeup::TimedOut) => -libc::ETIMEDOUT as isize,

@@ -4,10 +4,12 @@
 //! A managed thread only ever tries them. If one is taken, it waits on the first word of that, and
 //! every release wakes all who do.
 
-use super::{enter_from, real, time};
-use crate::linux::kernel::{errno, set_errno};
+use super::real;
+use crate::kernel::{errno, set_errno};
+use crate::unix::conditions::{self, MutexShadows};
+use crate::unix::{enter_from, time};
 use crate::{FutexWait, ThreadHooks, Wakeup};
-use libc::{c_int, c_void, clockid_t, timespec};
+use libc::{c_int, c_void, clockid_t, pthread_cond_t, timespec};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 type Take = unsafe fn(*mut c_void) -> c_int;
@@ -21,9 +23,9 @@ pub struct Acquisition {
     layout: Layout,
 }
 
-/// What glibc keeps in a lock on x86-64, as far as that matters here. It is part of its ABI.
+/// What glibc keeps in a lock, as far as that matters here. It is part of its ABI.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Layout {
+enum Layout {
     Mutex,
     ReaderWriter,
     Semaphore,
@@ -63,7 +65,7 @@ unsafe fn word_of<'a>(lock: *mut c_void, index: usize) -> &'a AtomicU32 {
 impl Layout {
     /// # Safety
     /// The lock must be initialised, and of this layout.
-    pub(super) unsafe fn is_shared_with_processes(self, lock: *mut c_void) -> bool {
+    unsafe fn is_shared_with_processes(self, lock: *mut c_void) -> bool {
         const PTHREAD_MUTEX_PSHARED_BIT: u32 = 128;
         let (index, mask) = match self {
             Self::Mutex => (4, PTHREAD_MUTEX_PSHARED_BIT),
@@ -206,4 +208,37 @@ pub unsafe extern "C-unwind" fn unlock<H: ThreadHooks, const WAY: usize>(
         None => unlock(0),
     };
     result
+}
+
+pub struct GlibcMutex;
+
+impl MutexShadows for GlibcMutex {
+    unsafe fn is_private(mutex: *mut c_void) -> bool {
+        // SAFETY: the caller's promise, here and below.
+        unsafe { !Layout::Mutex.is_shared_with_processes(mutex) }
+    }
+
+    unsafe fn lock<H: ThreadHooks>(mutex: *mut c_void, caller: usize) -> c_int {
+        // SAFETY: see above.
+        unsafe { lock::<H, MUTEX>(mutex, caller) }
+    }
+
+    unsafe fn unlock<H: ThreadHooks>(mutex: *mut c_void, caller: usize) -> c_int {
+        // SAFETY: see above.
+        unsafe { unlock::<H, MUTEX>(mutex, caller) }
+    }
+}
+
+pub unsafe extern "C-unwind" fn pthread_cond_clockwait<H: ThreadHooks>(
+    condition: *mut pthread_cond_t,
+    mutex: *mut c_void,
+    clock: clockid_t,
+    time: &timespec,
+    caller: usize,
+) -> c_int {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        let real = |time: &timespec| real::pthread_cond_clockwait(condition, mutex, clock, time);
+        conditions::timed_wait::<H, GlibcMutex>(condition, mutex, (time, Some(clock)), caller, real)
+    }
 }

@@ -1,8 +1,9 @@
 //! `syscall`, through which std and parking_lot wait on futexes, and random bytes.
 
 use super::futex::futex;
-use super::{enter_from, io, own_thread, time, with_errno};
-use crate::linux::kernel::{call_with_time, raw_syscall};
+use super::{io, own_thread, with_errno};
+use crate::kernel::{call_with_time, raw_syscall};
+use crate::unix::{enter_from, time};
 use crate::{AtomicHooks, IoHooks, ThreadHooks};
 use libc::{c_int, c_long, clockid_t, timespec};
 
@@ -35,6 +36,7 @@ pub unsafe extern "C-unwind" fn syscall<H: ThreadHooks + IoHooks + AtomicHooks>(
                 return time::clock_gettime::<H>(a as clockid_t, b as _, 0) as isize;
             }
             libc::SYS_gettimeofday => return time::gettimeofday::<H>(a as _, b as _, 0) as isize,
+            #[cfg(target_arch = "x86_64")]
             libc::SYS_time => return time::time::<H>(a as _, 0) as isize,
             libc::SYS_membarrier if a as c_int != libc::MEMBARRIER_CMD_QUERY => {
                 H::enter().inspect(H::fence_everywhere);
@@ -68,10 +70,7 @@ unsafe fn fill_randomly(hooks: Option<impl ThreadHooks>, arguments: [usize; 6]) 
     let [buffer, length, ..] = arguments;
     // SAFETY: the caller's promise, by which the buffer is writable.
     unsafe {
-        let hooks = hooks.filter(|_| buffer != 0 && length <= isize::MAX as usize);
-        let is_filled = hooks.is_some_and(|it| {
-            it.fill_randomly(std::slice::from_raw_parts_mut(buffer as *mut _, length))
-        });
+        let is_filled = crate::random::fill_randomly(hooks, buffer as *mut u8, length);
         if is_filled { length as isize } else { raw_syscall(libc::SYS_getrandom, arguments) }
     }
 }

@@ -30,6 +30,24 @@ thread_local! {
     static LATEST: Cell<Option<*mut Registration>> = const { Cell::new(None) };
 }
 
+/// glibc has kept destructors since 2.18. Before that, std would do without, but it finds our function. Then
+/// this is one more than a key whose own destructor runs them.
+static KEY_OF_OLD_GLIBC: AtomicUsize = AtomicUsize::new(0);
+
+/// Must be called before `main`.
+pub extern "C" fn prepare_for_old_glibc() {
+    unsafe extern "C" fn at_end(_: *mut c_void) {
+        // SAFETY: the thread is ending.
+        unsafe { run_registered() };
+    }
+    let mut key = 0;
+    // SAFETY: `key` is a place for the result.
+    let mut create = || unsafe { libc::pthread_key_create(&raw mut key, Some(at_end)) };
+    if real::find("__cxa_thread_atexit_impl\0", None) == 0 && create() == 0 {
+        KEY_OF_OLD_GLIBC.store(key as usize + 1, SeqCst);
+    }
+}
+
 pub unsafe extern "C" fn register_destructor(
     destructor: Destructor,
     value: *mut c_void,
@@ -37,9 +55,12 @@ pub unsafe extern "C" fn register_destructor(
 ) -> c_int {
     // SAFETY: the caller's promise is passed on. The new block is large and aligned enough.
     unsafe {
-        let Some(earlier) = LATEST.get() else {
-            return real::__cxa_thread_atexit_impl(destructor, value, module);
-        };
+        match KEY_OF_OLD_GLIBC.load(SeqCst).checked_sub(1) {
+            Some(key) => _ = libc::pthread_setspecific(key as pthread_key_t, std::ptr::dangling()),
+            None if LATEST.get().is_some() => {}
+            None => return real::__cxa_thread_atexit_impl(destructor, value, module),
+        }
+        let earlier = LATEST.get().unwrap_or(std::ptr::null_mut());
         let link = real::malloc(size_of::<Registration>()).cast::<Registration>();
         if link.is_null() {
             std::process::abort();
@@ -78,6 +99,18 @@ pub(super) fn keep_destructors() {
 /// # Safety
 /// No frame of the current thread may still borrow from a thread-local.
 pub(super) unsafe fn run_destructors() {
+    // SAFETY: the caller's promise, here and below.
+    unsafe { run_registered() };
+    // SAFETY: see above.
+    let run_round = || (0..KEYS.load(SeqCst)).filter(|&key| unsafe { clear_key(key) }).count();
+    _ = (0..ROUNDS).find(|_| run_round() == 0);
+}
+
+/// Runs those that are kept here, which leaves the ones of keys.
+///
+/// # Safety
+/// As for [`run_destructors`].
+pub(super) unsafe fn run_registered() {
     while let Some(link) = LATEST.get().filter(|link| !link.is_null()) {
         // SAFETY: `register_destructor` made the link, and it is taken out before it is used, once.
         unsafe {
@@ -87,9 +120,6 @@ pub(super) unsafe fn run_destructors() {
             destructor(value);
         }
     }
-    // SAFETY: the caller's promise.
-    let run_round = || (0..KEYS.load(SeqCst)).filter(|&key| unsafe { clear_key(key) }).count();
-    _ = (0..ROUNDS).find(|_| run_round() == 0);
 }
 
 /// Says whether the key had a value.

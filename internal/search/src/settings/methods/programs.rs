@@ -103,7 +103,7 @@ macro_rules! program_methods {
         ///     tickets.fetch_add(*STEP, SeqCst)
         /// }
         ///
-        /// # if cfg!(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")) {
+        /// # if cfg!(all(target_os = "linux", target_env = "gnu")) {
         #[doc = $test]
         /// # let test = test.scenarios(3).schedules(3);
         /// test.fresh_process(true).check();

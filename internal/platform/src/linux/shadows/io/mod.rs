@@ -12,8 +12,8 @@ mod subject;
 pub mod table;
 mod transfer;
 
-use super::{enter_from, real, time};
-use crate::linux::kernel::{errno, raw_syscall};
+use crate::kernel::{errno, raw_syscall};
+use crate::unix::{enter_from, real, time};
 use crate::{IoCall, IoHooks, keeping_errno};
 use call::{Arguments, Call};
 use libc::{c_int, c_long};
@@ -30,10 +30,9 @@ const MISSING: usize = 1;
 #[doc(hidden)]
 #[macro_export]
 macro_rules! shadow_known_calls {
-    ([$hooks:ty] $($name:literal $($number:ident)? => $kind:expr;)*) => {
-        $crate::entry_points! { "threadcheck_io_shadows", ".weak":
-            $([$name] ("movq xmm0, qword ptr [rsp]; ") "r11" =>
-                io::function::<$hooks, { io::table::index_of(concat!($name, "\0")) }>;)*
+    ([$hooks:ty] $($name:literal $($number:ident $(on $processor:literal)?)? => $kind:expr;)*) => {
+        $crate::entry_points! { "threadcheck_io_shadows", weak:
+            $([$name] float => io::function::<$hooks, { io::table::index_of(concat!($name, "\0")) }>;)*
         }
     };
 }
@@ -70,7 +69,7 @@ pub unsafe extern "C-unwind" fn function<H: IoHooks, const INDEX: usize>(
 unsafe fn call_function<H: IoHooks>(index: usize, arguments: Arguments, caller: usize) -> isize {
     type Function = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize) -> isize;
     let (known, address) = (&KNOWN_CALLS[index], address_of(index));
-    // SAFETY: the caller's promise. On x86-64, a function ignores the registers that it has no use for.
+    // SAFETY: the caller's promise. A function ignores the registers that it has no use for.
     let real = |arguments @ [a, b, c, d, e, f]: Arguments| unsafe {
         match (address, known.number) {
             (MISSING, Some(number)) => raw_syscall(number, arguments),

@@ -3,7 +3,7 @@
 use super::call::{Arguments, Call};
 use super::table::{CallKind, TimeForm};
 use super::time;
-use crate::linux::kernel::from_timespec;
+use crate::kernel::from_timespec;
 use crate::linux::objects::{Descriptor, IoWait};
 use crate::{IoHooks, TimeLimit, WaitHooks};
 use libc::{c_int, itimerspec, pollfd, timespec, timeval};

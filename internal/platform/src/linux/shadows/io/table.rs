@@ -71,7 +71,8 @@ pub struct KnownCall {
     pub kind: CallKind,
 }
 
-/// Calls the macro in the first brackets with the second brackets and the list.
+/// Calls the macro in the first brackets with the second brackets and the list. Newer processors lack
+/// some of the system calls.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! with_known_calls {
@@ -111,44 +112,44 @@ macro_rules! with_known_calls {
             "flock" SYS_flock => Flock;
             "fcntl" SYS_fcntl => Fcntl;
             "fcntl64" SYS_fcntl => Fcntl;
-            "poll" SYS_poll => Poll(Milliseconds);
+            "poll" SYS_poll on "x86_64" => Poll(Milliseconds);
             "ppoll" SYS_ppoll => Poll(Timespec);
-            "select" SYS_select => Select(Timeval);
+            "select" SYS_select on "x86_64" => Select(Timeval);
             "pselect" => Select(Timespec);
             "epoll_ctl" SYS_epoll_ctl => Change;
-            "epoll_wait" SYS_epoll_wait => Epoll(Milliseconds);
+            "epoll_wait" SYS_epoll_wait on "x86_64" => Epoll(Milliseconds);
             "epoll_pwait" SYS_epoll_pwait => Epoll(Milliseconds);
             "epoll_pwait2" SYS_epoll_pwait2 => Epoll(Timespec);
             "timerfd_settime" SYS_timerfd_settime => SetTimer;
             "timerfd_gettime" SYS_timerfd_gettime => GetTimer;
-            "open" SYS_open => Open(0);
-            "open64" SYS_open => Open(0);
+            "open" SYS_open on "x86_64" => Open(0);
+            "open64" SYS_open on "x86_64" => Open(0);
             "openat" SYS_openat => Open(1);
             "openat64" SYS_openat => Open(1);
-            "stat" SYS_stat => LookUp(0);
-            "stat64" SYS_stat => LookUp(0);
-            "lstat" SYS_lstat => LookUp(0);
-            "lstat64" SYS_lstat => LookUp(0);
+            "stat" SYS_stat on "x86_64" => LookUp(0);
+            "stat64" SYS_stat on "x86_64" => LookUp(0);
+            "lstat" SYS_lstat on "x86_64" => LookUp(0);
+            "lstat64" SYS_lstat on "x86_64" => LookUp(0);
             "fstatat" SYS_newfstatat => LookUp(1);
             "fstatat64" SYS_newfstatat => LookUp(1);
             "statx" SYS_statx => LookUp(1);
-            "access" SYS_access => LookUp(0);
-            "readlink" SYS_readlink => LookUp(0);
+            "access" SYS_access on "x86_64" => LookUp(0);
+            "readlink" SYS_readlink on "x86_64" => LookUp(0);
             "realpath" => LookUp(0);
             "opendir" => LookUp(0);
-            "mkdir" SYS_mkdir => Alter(0);
+            "mkdir" SYS_mkdir on "x86_64" => Alter(0);
             "mkdirat" SYS_mkdirat => Alter(1);
-            "rmdir" SYS_rmdir => Alter(0);
-            "unlink" SYS_unlink => Alter(0);
+            "rmdir" SYS_rmdir on "x86_64" => Alter(0);
+            "unlink" SYS_unlink on "x86_64" => Alter(0);
             "unlinkat" SYS_unlinkat => Alter(1);
-            "chmod" SYS_chmod => Alter(0);
+            "chmod" SYS_chmod on "x86_64" => Alter(0);
             "truncate" SYS_truncate => Alter(0);
-            "rename" SYS_rename => Link;
+            "rename" SYS_rename on "x86_64" => Link;
             "renameat" SYS_renameat => Alter(3);
             "renameat2" SYS_renameat2 => Alter(3);
-            "link" SYS_link => Link;
+            "link" SYS_link on "x86_64" => Link;
             "linkat" SYS_linkat => Alter(3);
-            "symlink" SYS_symlink => Link;
+            "symlink" SYS_symlink on "x86_64" => Link;
             "posix_spawn" => Spawn;
             "posix_spawnp" => Spawn;
             "fork" => Fork;
@@ -160,11 +161,11 @@ macro_rules! with_known_calls {
 }
 
 macro_rules! list {
-    ([] $($name:literal $($number:ident)? => $kind:expr;)*) => {{
+    ([] $($name:literal $($number:ident $(on $processor:literal)?)? => $kind:expr;)*) => {{
         use {CallKind::*, OutputForm::*, TimeForm::*};
         &[$(KnownCall {
             name: concat!($name, "\0"),
-            number: [$(Some(libc::$number),)? None][0],
+            number: [$($(#[cfg(target_arch = $processor)])? Some(libc::$number),)? None][0],
             kind: $kind,
         }),*]
     }};

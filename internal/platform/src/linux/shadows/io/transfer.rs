@@ -5,7 +5,7 @@
 use super::call::{Call, Trying};
 use super::table::OutputForm;
 use crate::IoHooks;
-use crate::linux::kernel::raw_syscall;
+use crate::kernel::raw_syscall;
 use crate::linux::objects::{Descriptor, DescriptorKind, IoWait};
 use libc::{EAGAIN, POLLIN, POLLOUT, c_int, c_short, iovec, msghdr};
 use std::cell::Cell;
