@@ -1,7 +1,9 @@
 //! Weak definitions of every hook, each of which only does the operation that it stands for.
 //!
 //! The command compiles this file with the user's rustc and links it into every instrumented program. Where
-//! threadcheck's runtime is linked too, its definitions win.
+//! threadcheck's runtime is linked too, its definitions win. For Windows they are ordinary ones, in an archive.
+//!
+//! LLVM leaves the upper bits of a narrow operand undefined, so those are taken as whole registers.
 #![no_std]
 
 use core::arch::{asm, global_asm};
@@ -10,11 +12,17 @@ use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Se
 /// Makes a symbol a weak alias of a function, since `#[linkage]` is unstable.
 macro_rules! weak_symbol {
     ($($part:literal)+ => $function:path) => {
+        #[cfg(target_os = "linux")]
+        global_asm!(concat!(".weak ", $($part),+), concat!(".set ", $($part),+, ", {}"), sym $function);
+        #[cfg(target_os = "macos")]
         global_asm!(
-            concat!(".weak ", $($part),+),
-            concat!(".set ", $($part),+, ", {}"),
+            concat!(".text\n.p2align 2\n.globl _", $($part),+),
+            concat!(".weak_definition _", $($part),+),
+            concat!("_", $($part),+, ": b {}"),
             sym $function,
         );
+        #[cfg(windows)]
+        global_asm!(concat!(".text; .globl ", $($part),+), concat!($($part),+, ": jmp {}"), sym $function);
     };
 }
 
@@ -26,16 +34,16 @@ macro_rules! weak {
 }
 
 macro_rules! updates {
-    ($bits:literal, $int:ty, $atomic:ty: $($name:literal $method:ident),+) => {$(
-        extern "C" fn $method(cell: &$atomic, operand: $int) -> $int {
-            cell.$method(operand, SeqCst)
+    ($bits:literal, $int:ty, $register:ty, $atomic:ty: $($name:literal $method:ident),+) => {$(
+        extern "C" fn $method(cell: &$atomic, operand: $register) -> $int {
+            cell.$method(operand as $int, SeqCst)
         }
         weak!("atomic" $bits $name => $method);
     )+};
 }
 
 macro_rules! atomics {
-    ($module:ident, $bits:literal, $int:ty, $atomic:ty) => {
+    ($module:ident, $bits:literal, $int:ty, $register:ty, $atomic:ty) => {
         mod $module {
             use super::*;
 
@@ -44,24 +52,33 @@ macro_rules! atomics {
             }
             weak!("atomic" $bits "_load" => load);
 
-            extern "C" fn compare_exchange(cell: &$atomic, expected: $int, new: $int) -> $int {
-                let (Ok(found) | Err(found)) = cell.compare_exchange(expected, new, SeqCst, SeqCst);
+            extern "C" fn compare_exchange(cell: &$atomic, expected: $register, new: $register) -> $int {
+                let (Ok(found) | Err(found)) = cell.compare_exchange(expected as $int, new as $int, SeqCst, SeqCst);
                 found
             }
             weak!("atomic" $bits "_compare_exchange_val" => compare_exchange);
 
-            updates!($bits, $int, $atomic: "_exchange" swap, "_fetch_add" fetch_add, "_fetch_sub" fetch_sub,
+            updates!($bits, $int, $register, $atomic: "_exchange" swap, "_fetch_add" fetch_add, "_fetch_sub" fetch_sub,
                 "_fetch_and" fetch_and, "_fetch_or" fetch_or, "_fetch_xor" fetch_xor, "_fetch_nand" fetch_nand);
             weak!("atomic" $bits "_store" => swap);
         }
     };
 }
 
-atomics!(bits8, 8, u8, AtomicU8);
-atomics!(bits16, 16, u16, AtomicU16);
-atomics!(bits32, 32, u32, AtomicU32);
-atomics!(bits64, 64, u64, AtomicU64);
-atomics!(bits128, 128, u128, AtomicU128);
+atomics!(bits8, 8, u8, u64, AtomicU8);
+atomics!(bits16, 16, u16, u64, AtomicU16);
+atomics!(bits32, 32, u32, u64, AtomicU32);
+atomics!(bits64, 64, u64, u64, AtomicU64);
+#[cfg(unix)]
+atomics!(bits128, 128, u128, u128, AtomicU128);
+
+// LLVM passes each 128-bit value as two words here, unlike C. Stable Rust has no other operation on so many bits.
+#[cfg(windows)]
+global_asm!(
+    ".text; .globl __tsan_atomic128_compare_exchange_val; __tsan_atomic128_compare_exchange_val:",
+    "mov r11, rbx; mov r10, rcx; mov rax, rdx; mov rdx, r8; mov rbx, r9; mov rcx, [rsp + 40]",
+    "lock cmpxchg16b [r10]; mov rbx, r11; ret",
+);
 
 /// The part of the unstable `core::sync::atomic::AtomicU128` that the hooks need.
 #[repr(C, align(16))]
@@ -84,8 +101,23 @@ impl AtomicU128 {
     fn compare_exchange<O>(&self, expected: u128, new: u128, _: O, _: O) -> Result<u128, u128> {
         let (mut low, mut high) = (expected as u64, (expected >> 64) as u64);
         // SAFETY: the cell is aligned and writable, and LLVM calls a 128-bit hook only in place of this very
-        // instruction. LLVM reserves rbx, so it is swapped in and back.
+        // instruction. LLVM reserves rbx, so it is swapped in and back. On aarch64, the pair is read as one only
+        // if the store succeeds, so a value that was not expected is written back.
         unsafe {
+            #[cfg(target_arch = "aarch64")]
+            asm!(
+                "2: ldaxp x6, x7, [x0]",
+                "cmp x6, x1",
+                "ccmp x7, x2, 0, eq",
+                "csel x9, x3, x6, eq",
+                "csel x10, x4, x7, eq",
+                "stlxp w5, x9, x10, [x0]",
+                "cbnz w5, 2b",
+                in("x0") self.0.get(), in("x1") low, in("x2") high, in("x3") new as u64, in("x4") (new >> 64) as u64,
+                out("x5") _, out("x6") low, out("x7") high, out("x9") _, out("x10") _,
+                options(nostack),
+            );
+            #[cfg(target_arch = "x86_64")]
             asm!(
                 "xchg rbx, rsi",
                 "lock cmpxchg16b [rdi]",

@@ -16,12 +16,8 @@ mod threadcheck_overlay {
         fn threadcheck_end_poll(task: *const u8, is_over: bool);
         fn threadcheck_drop_task(task: *const u8);
         fn threadcheck_seed(seed: *mut u64) -> bool;
-        fn memmem(
-            text: *const u8,
-            text_length: usize,
-            part: *const u8,
-            part_length: usize,
-        ) -> *const u8;
+        fn memchr(text: *const u8, byte: i32, length: usize) -> *const u8;
+        fn memcmp(left: *const u8, right: *const u8, length: usize) -> i32;
     }
 
     /// A task of a single-threaded or unknown executor.
@@ -138,11 +134,22 @@ mod threadcheck_overlay {
         if has_workers { MULTI_THREAD_TASK } else { TASK }
     }
 
-    /// `str::contains` would be instrumented along with the crate, at a hook for each byte.
+    /// `str::contains` would be instrumented along with the crate, at a hook for each byte. Windows has no `memmem`.
     #[inline(always)]
     fn name_contains<T>(part: &str) -> bool {
         let name = type_name::<T>();
-        // SAFETY: each pointer comes with the length of its string.
-        unsafe { memmem(name.as_ptr(), name.len(), part.as_ptr(), part.len()) as usize != 0 }
+        let (mut start, end) = (name.as_ptr() as usize, name.as_ptr() as usize + name.len());
+        // SAFETY: each call stays within the two strings, and the part is not empty.
+        unsafe {
+            let first = *part.as_ptr() as i32;
+            while start + part.len() <= end {
+                start = memchr(start as *const u8, first, end - start - part.len() + 1) as usize;
+                if start == 0 || memcmp(start as *const u8, part.as_ptr(), part.len()) == 0 {
+                    return start != 0;
+                }
+                start += 1;
+            }
+        }
+        false
     }
 }

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod cargo;
+mod doctor;
 mod explore;
 mod generate;
 mod history;
@@ -37,6 +38,7 @@ enum Subcommand {
     Merge(soak::merge::MergeOptions),
     History(history::HistoryArguments),
     Show(show::ShowArguments),
+    Doctor(doctor::DoctorOptions),
 }
 
 #[derive(clap::Args)]
@@ -79,5 +81,6 @@ fn run() -> Result<ExitCode> {
         Subcommand::Merge(options) => soak::merge::run(options),
         Subcommand::History(arguments) => history::run(arguments),
         Subcommand::Show(arguments) => show::run(arguments),
+        Subcommand::Doctor(options) => doctor::run(options),
     }
 }

@@ -78,7 +78,7 @@ impl CargoArguments {
 
     /// Runs the cargo that started us, with the options that say which project this is and how it
     /// is configured.
-    pub(super) fn command(&self, subcommand: &[impl AsRef<OsStr>]) -> Command {
+    pub(crate) fn command(&self, subcommand: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
         command.args(subcommand);
         if let Some(manifest) = &self.manifest_path {
@@ -96,13 +96,14 @@ impl CargoArguments {
         let paths = paths
             .into_iter()
             .filter_map(|(name, it)| Some(format!("{name}={}", it.as_ref()?.display())));
+        let targets = self.targets.iter().map(|it| format!("--target={}", it.display()));
         let configs = self.configs.iter().map(|it| format!("--config={}", it.display()));
         let mut others = Vec::from_iter(self.others.iter().map(|it| it.display().to_string()));
         let mut is_value = false;
         others.retain(|word| {
             std::mem::replace(&mut is_value, awaits_value(word)) || word.starts_with('-')
         });
-        paths.chain(configs).chain(others).collect()
+        paths.chain(targets).chain(configs).chain(others).collect()
     }
 
     /// Whether one of cargo's other options is `name`, with or without a joined value.

@@ -2,15 +2,14 @@
 
 use super::arguments::CargoArguments;
 use super::configuration;
+use crate::instrument::compiler::Compiler;
 use crate::instrument::library;
 use crate::instrument::shim::{INNER_RUSTDOC, INNER_WRAPPER};
-use crate::instrument::tools::{
-    self, Compiler, RUNNER_SHIM, RUSTC_SHIM, RUSTDOC_SHIM, SUPPORTED_TARGET,
-};
+use crate::instrument::tools::{self, RUNNER_SHIM, RUSTC_SHIM, RUSTDOC_SHIM};
 use anyhow::{Context, Result, ensure};
 use cargo_config2::Config;
 use serde::Deserialize;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -22,6 +21,8 @@ pub(crate) struct InstrumentedBuild {
     pub(crate) target_dir: PathBuf,
     tools: PathBuf,
     compiler: Compiler,
+    /// The words with which cargo starts a program for another platform.
+    pub(crate) runner: Vec<OsString>,
     /// For `--config`.
     settings: Vec<String>,
     /// The user's own rustc wrapper and rustdoc.
@@ -30,22 +31,23 @@ pub(crate) struct InstrumentedBuild {
 
 impl InstrumentedBuild {
     pub(crate) fn prepare(arguments: &CargoArguments) -> Result<Self> {
-        let config = configuration::load(&arguments.configs)?;
-        let linker = config.linker(SUPPORTED_TARGET).ok().flatten();
-        let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
-        let compiler = Compiler::new(rustc, linker)?;
-        check_platforms(arguments, &config, &compiler)?;
+        let (compiler, config) = compiler_for(arguments)?;
+        compiler.target().check()?;
+        let runner = match compiler.is_cross() {
+            true => configuration::runner(&config, &arguments.configs, compiler.target().0)?,
+            false => Vec::new(),
+        };
         let target_dir = ordinary_target_dir(arguments)?.join("threadcheck");
         let tools = tools::prepare(&target_dir.join("tools"), &compiler)?;
         let mut settings = vec![
-            setting("build.rustc-wrapper", &tools.join(RUSTC_SHIM))?,
-            setting("build.rustdoc", &tools.join(RUSTDOC_SHIM))?,
+            setting("build.rustc-wrapper", &tools::shim(&tools, RUSTC_SHIM))?,
+            setting("build.rustdoc", &tools::shim(&tools, RUSTDOC_SHIM))?,
         ];
         if compiler.minor_version().is_some_and(|minor| minor >= BUILD_DIR_SINCE) {
             settings.push(setting("build.build-dir", &target_dir)?);
         }
         let inner_tools = [config.build.rustc_wrapper, config.build.rustdoc];
-        Ok(Self { target_dir, tools, compiler, settings, inner_tools })
+        Ok(Self { target_dir, tools, compiler, runner, settings, inner_tools })
     }
 
     /// Has threadcheck's library linked into the workspace's tests.
@@ -67,7 +69,7 @@ impl InstrumentedBuild {
         // These are options rather than variables, so that a cargo that a test runs does not inherit
         // them. With an explicit target, build scripts and proc macros are built apart, uninstrumented.
         let mut command = arguments.command(subcommand);
-        command.args(["--target", SUPPORTED_TARGET, "--target-dir"]).arg(&self.target_dir);
+        command.args(["--target", self.compiler.target().0, "--target-dir"]).arg(&self.target_dir);
         command.args(self.settings.iter().flat_map(|setting| ["--config", setting]));
         let variables = [("RUSTC_WRAPPER", INNER_WRAPPER), ("RUSTDOC", INNER_RUSTDOC)];
         for ((theirs, ours), tool) in variables.into_iter().zip(&self.inner_tools) {
@@ -79,8 +81,10 @@ impl InstrumentedBuild {
     /// Runs a `cargo test` whose programs have been built, but with a shim in place of each, which prints
     /// its [`Launch`](crate::instrument::launch::Launch).
     pub(crate) fn launches(&self, command: &mut Command) -> Result<Vec<u8>> {
-        let (key, shim) =
-            (format!("target.{SUPPORTED_TARGET}.runner"), self.tools.join(RUNNER_SHIM));
+        let (key, shim) = (
+            format!("target.{}.runner", self.compiler.target().0),
+            tools::shim(&self.tools, RUNNER_SHIM),
+        );
         let mut runner = setting(&key, &shim)?;
         // Cargo splits a text at its spaces, but will not let a list replace a text of the user's.
         if runner.contains(' ') {
@@ -103,19 +107,25 @@ pub(crate) fn output_of(command: &mut Command, if_it_fails: &str) -> Result<Vec<
     Ok(output.stdout)
 }
 
-fn check_platforms(arguments: &CargoArguments, config: &Config, compiler: &Compiler) -> Result<()> {
-    let targets: Vec<_> = match &arguments.targets[..] {
+/// The compiler and the target that cargo would use, and the rest of its configuration.
+pub(crate) fn compiler_for(arguments: &CargoArguments) -> Result<(Compiler, Config)> {
+    let config = configuration::load(&arguments.configs)?;
+    let targets: Vec<String> = match &arguments.targets[..] {
         [] => config.build.target.iter().flatten().map(|target| target.triple().into()).collect(),
-        given => given.iter().map(|target| target.to_string_lossy()).collect(),
+        given => given.iter().map(|target| target.display().to_string()).collect(),
     };
-    for platform in targets.into_iter().chain([compiler.host().into()]) {
-        ensure!(
-            platform == SUPPORTED_TARGET || platform == "host-tuple",
-            "instrumentation works only on {SUPPORTED_TARGET}, not on {platform}; \
-             plain `cargo test` runs the same tests with fewer points"
-        );
-    }
-    Ok(())
+    let rustc = config.build.rustc.clone().unwrap_or_else(|| "rustc".into());
+    let named = |name: &&String| *name != "host-tuple";
+    let compiler = Compiler::new(rustc, targets.iter().find(named).cloned())?;
+    let is_chosen = |name: &String| {
+        if named(&name) { name == compiler.target().0 } else { !compiler.is_cross() }
+    };
+    ensure!(
+        targets.iter().all(is_chosen),
+        "threadcheck builds for one target at a time, not for {}",
+        targets.join(" and ")
+    );
+    Ok((compiler, config))
 }
 
 fn setting(key: &str, path: &Path) -> Result<String> {

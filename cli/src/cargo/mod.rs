@@ -6,7 +6,7 @@ mod configuration;
 mod nextest;
 
 pub(crate) use arguments::{CargoArguments, OptionsEnd};
-pub(crate) use build::{InstrumentedBuild, output_of};
+pub(crate) use build::{InstrumentedBuild, compiler_for, output_of};
 
 use anyhow::Result;
 use std::ffi::{OsStr, OsString};

@@ -12,6 +12,9 @@ pub(crate) struct Launch {
     pub(crate) program: PathBuf,
     folder: PathBuf,
     variables: Vec<(OsString, OsString)>,
+    /// What goes before the program, if it cannot run by itself.
+    #[serde(skip)]
+    pub(crate) runner: Vec<OsString>,
 }
 
 impl Launch {
@@ -19,14 +22,20 @@ impl Launch {
     pub(super) fn print(arguments: &[OsString]) -> Result<()> {
         let folder = env::current_dir()?;
         let program = folder.join(arguments.first().context("expected the path of a program")?);
-        let launch = Self { program, folder, variables: env::vars_os().collect() };
+        let launch =
+            Self { program, folder, variables: env::vars_os().collect(), runner: Vec::new() };
         println!("{}", serde_json::to_string(&launch)?);
         Ok(())
     }
 
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.current_dir(&self.folder).env_clear().envs(self.variables.iter().cloned());
+        let words = [&self.runner[..], &[self.program.clone().into()]].concat();
+        let mut command = Command::new(&words[0]);
+        command
+            .args(&words[1..])
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(self.variables.iter().cloned());
         command
     }
 }

@@ -4,8 +4,9 @@
 //! meet. Its archives go last on the linker's command line. A test that has threadcheck already thus
 //! keeps its own, and takes nothing from them.
 
+use super::compiler::{Compiler, output_of};
 use super::recipe::Compilation;
-use super::tools::{Compiler, SUPPORTED_TARGET, output_of};
+use super::target::Target;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -24,6 +25,13 @@ const PROBE: &str = include_str!("../../embedded/linked_probe.rs");
 /// Finds or builds it under `parent`, and gives its [`LINK_FILE`], whose path changes whenever the library does.
 /// `tools` is the folder of the shims.
 pub(crate) fn prepare(parent: &Path, tools: &Path, compiler: &Compiler) -> Result<PathBuf> {
+    let target = compiler.target();
+    ensure!(
+        target.is_linux(),
+        "tests that do not use threadcheck can be explored only on Linux, not on {}; mark them \
+         `#[threadcheck::test]`, and run `cargo threadcheck test`",
+        target.0
+    );
     let mut hasher = DefaultHasher::new();
     (SOURCES, WORKSPACE, PROBE, include_str!("library.rs"), tools).hash(&mut hasher);
     let link_file = parent.join(format!("{:016x}", hasher.finish())).join(LINK_FILE);
@@ -34,16 +42,16 @@ pub(crate) fn prepare(parent: &Path, tools: &Path, compiler: &Compiler) -> Resul
     let mut hasher = DefaultHasher::new();
     (Vec::from_iter(SOURCES.iter().map(|&(name, _)| name)), tools).hash(&mut hasher);
     let folder = parent.join(format!("{:016x}", hasher.finish()));
-    write_sources(&folder).with_context(|| format!("cannot write to {}", folder.display()))?;
-    let sysroot = PathBuf::from(output_of(compiler.command().arg("--print=sysroot"))?.trim_end());
-    let mut archives = build(&folder, &sysroot.join("bin/rustc"))?;
+    write_sources(&folder, target)
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
+    let mut archives = build(&folder, &compiler.path("sysroot")?.join("bin/rustc"), target)?;
     // GNU ld does not go back to std's archives for what only ours need.
-    let of_std = fs::read_dir(sysroot.join(format!("lib/rustlib/{SUPPORTED_TARGET}/lib")))?;
+    let of_std = fs::read_dir(compiler.path("target-libdir")?)?;
     archives.extend(of_std.flatten().map(|it| it.path()).filter(is_archive));
 
     let probe = link_file.with_file_name("probe.o");
     if !probe.exists() {
-        let flags = Compilation(vec![format!("--target={SUPPORTED_TARGET}")]).rustc_flags(tools);
+        let flags = Compilation(vec![format!("--target={}", target.0)]).rustc_flags(tools);
         let draft = tempfile::tempdir_in(parent)?;
         let object = draft.path().join("probe.o");
         output_of(
@@ -79,13 +87,15 @@ fn write_atomically(file: &Path, bytes: &[u8]) -> Result<()> {
     Ok(draft.persist(file).map(drop)?)
 }
 
-fn write_sources(folder: &Path) -> Result<()> {
+/// Makes a workspace of the crates.
+pub(crate) fn write_sources(folder: &Path, target: Target<'_>) -> Result<()> {
     for &(name, bytes) in SOURCES {
         let file = folder.join("internal").join(name);
         match file.ends_with("manifest.toml") {
-            true => {
-                write_atomically(&file.with_file_name("Cargo.toml"), standalone(bytes)?.as_bytes())?
-            }
+            true => write_atomically(
+                &file.with_file_name("Cargo.toml"),
+                standalone(bytes, target)?.as_bytes(),
+            )?,
             false => write_atomically(&file, bytes)?,
         }
     }
@@ -93,11 +103,15 @@ fn write_sources(folder: &Path) -> Result<()> {
 }
 
 /// A crate's manifest with only what this build needs, and nothing inherited from our workspace.
-fn standalone(manifest: &[u8]) -> Result<String> {
+fn standalone(manifest: &[u8], target: Target<'_>) -> Result<String> {
     let mut manifest: Table = toml::from_slice(manifest)?;
     let name = manifest["package"]["name"].as_str().unwrap_or_default().to_owned();
     let version = env!("CARGO_PKG_VERSION");
     manifest.retain(|key, _| ["dependencies", "target"].contains(&key));
+    // Offline, cargo could not resolve a crate that it has never downloaded.
+    if let Some(Value::Table(by_platform)) = manifest.get_mut("target") {
+        by_platform.retain(|platform, _| platform.contains("windows") == target.is_windows());
+    }
     if let Some(Value::Table(dependencies)) = manifest.get_mut("dependencies") {
         dependencies.retain(|_, dependency| dependency.get("optional").is_none());
         for (name, dependency) in dependencies {
@@ -110,7 +124,7 @@ fn standalone(manifest: &[u8]) -> Result<String> {
     Ok(format!("[package]\nname = {name:?}\nversion = {version:?}\nedition = \"2024\"\n{manifest}"))
 }
 
-fn build(folder: &Path, rustc: &Path) -> Result<Vec<PathBuf>> {
+fn build(folder: &Path, rustc: &Path, target: Target<'_>) -> Result<Vec<PathBuf>> {
     #[derive(Deserialize)]
     struct Artifact {
         filenames: Vec<PathBuf>,
@@ -124,7 +138,7 @@ fn build(folder: &Path, rustc: &Path) -> Result<Vec<PathBuf>> {
             "--profile=linked",
             "--message-format=json-render-diagnostics",
         ]);
-        command.args(["--package=threadcheck-search", "--target", SUPPORTED_TARGET]).args(options);
+        command.args(["--package=threadcheck-search", "--target", target.0]).args(options);
         command
             .arg("--manifest-path")
             .arg(folder.join("Cargo.toml"))

@@ -2,11 +2,18 @@
 //!
 //! They all go after cargo's and the user's, because the last value of a `-C` option wins.
 
+use super::target::Target;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Weak hooks for the programs that do not link the runtime.
 pub(super) const FALLBACK_HOOKS: &str = include_str!("../../embedded/fallback_hooks.rs");
+
+/// Where they are in the folder of tools. The linkers for Windows differ over weak symbols, but none takes from an
+/// archive what it has found already.
+pub(super) fn fallback_hooks(tools: &Path, target: Target<'_>) -> PathBuf {
+    tools.join(if target.is_windows() { "fallback_hooks.lib" } else { "fallback_hooks.o" })
+}
 
 /// All that decides which flags a crate gets, and what they link.
 pub(super) const DEFINITION: [&str; 2] = [include_str!("recipe.rs"), FALLBACK_HOOKS];
@@ -38,6 +45,13 @@ const INSTRUMENTATION: &[&str] = &[
     // Any optimisation after the passes would turn a hook into a tail call, which loses its source line.
     "-Clto=off",
 ];
+
+/// On aarch64, `atomic-expand` makes a loop of exchanges only where the processor has no instruction for the operation
+/// and machine code is not optimised. The passes still optimise what comes before that.
+const AARCH64: &[&str] = &["-Copt-level=0", "-Ctarget-feature=-lse"];
+
+/// `tsan` does not mark the calls that it puts into clean-up code, and LLVM would then take that code for unreachable.
+const MSVC: &[&str] = &["-Cllvm-args=-disable-cleanups"];
 
 /// Source lines come from unwinding the stack, and sites from its frame pointers. Every library must hold
 /// machine code, since there is no LTO.
@@ -128,25 +142,45 @@ impl Compilation {
         matches!(self.codegen_option("debuginfo"), Some("1" | "2" | "limited" | "full"))
     }
 
+    pub(super) fn target(&self) -> Option<Target<'_>> {
+        self.option("--target").map(Target)
+    }
+
+    pub(super) fn is_library(&self) -> bool {
+        matches!(self.option("--crate-type"), Some("lib" | "rlib"))
+    }
+
     fn instrumentation(&self) -> Vec<&'static str> {
-        match self.codegen_option("opt-level").unwrap_or(if self.has("-O") { "3" } else { "0" }) {
+        let level =
+            self.codegen_option("opt-level").unwrap_or(if self.has("-O") { "3" } else { "0" });
+        let mut flags = match level {
             // The level is given again, in case the user raised it in a spelling that we do not know.
             "0" => [&["-Copt-level=0"], UNOPTIMISED_PASSES, INSTRUMENTATION].concat(),
             _ => [OPTIMISED_PASSES, INSTRUMENTATION].concat(),
+        };
+        if self.target().is_some_and(Target::is_aarch64) {
+            flags.extend(AARCH64);
+            // Their default follows the level.
+            let is_unchecked = level != "0" && self.codegen_option("debug-assertions").is_none();
+            flags.extend(is_unchecked.then_some("-Cdebug-assertions=no"));
+        } else if self.target().is_some_and(Target::is_msvc) {
+            flags.extend(MSVC);
         }
+        flags
     }
 
     fn treatment(&self) -> Treatment {
-        if self.option("--target").is_none() {
+        if self.target().is_none() {
             return Treatment::Host;
         }
         let name = self.option("--crate-name").unwrap_or_default();
-        let is_library = matches!(self.option("--crate-type"), Some("lib" | "rlib"));
         // Cargo caps the lints of all but path dependencies. A local copy of `rand` may well be what is being tested.
         let is_downloaded = self.option("--cap-lints").is_some();
-        if is_library
-            && (OWN_LIBRARIES.contains(&name) || is_downloaded && SUPPORT_LIBRARIES.contains(&name))
-        {
+        // Under `-Zbuild-std`, std stays as it would be if it came precompiled.
+        let is_of_std = self.0.iter().any(|it| it.ends_with("force-unstable-if-unmarked"));
+        let is_known =
+            OWN_LIBRARIES.contains(&name) || is_downloaded && SUPPORT_LIBRARIES.contains(&name);
+        if is_of_std || (self.is_library() && is_known) {
             Treatment::Machinery
         } else if name == RUNTIME && self.has("--test") {
             Treatment::RuntimeUnitTests
@@ -159,7 +193,7 @@ impl Compilation {
         self.treatment() == Treatment::Instrumented
     }
 
-    pub(super) fn rustc_flags(&self, fallback_hooks: &Path) -> Vec<OsString> {
+    pub(super) fn rustc_flags(&self, tools: &Path) -> Vec<OsString> {
         let mut flags = match self.treatment() {
             Treatment::Host => return self.known_cfg().into_iter().collect(),
             Treatment::Machinery => [&[OPTIMISED], UNCHECKED].concat(),
@@ -169,24 +203,23 @@ impl Compilation {
         if !self.has_line_tables() {
             flags.push(LINE_TABLES);
         }
-        self.with_shared_flags(flags, fallback_hooks)
+        self.with_shared_flags(flags, tools)
     }
 
     /// Rustdoc compiles doctests without the rustc wrapper, and hands these flags on to rustc.
-    pub(super) fn rustdoc_flags(&self, fallback_hooks: &Path) -> Vec<OsString> {
+    pub(super) fn rustdoc_flags(&self, tools: &Path) -> Vec<OsString> {
         match self.treatment() {
             Treatment::Host => self.known_cfg().into_iter().collect(),
-            _ => self.with_shared_flags(
-                [self.instrumentation(), vec![LINE_TABLES]].concat(),
-                fallback_hooks,
-            ),
+            _ => {
+                self.with_shared_flags([self.instrumentation(), vec![LINE_TABLES]].concat(), tools)
+            }
         }
     }
 
-    fn with_shared_flags(&self, mut flags: Vec<&str>, fallback_hooks: &Path) -> Vec<OsString> {
+    fn with_shared_flags(&self, mut flags: Vec<&str>, tools: &Path) -> Vec<OsString> {
         flags.extend(CFGS.iter().chain(EVERY_TARGET_CRATE));
         let mut link = OsString::from("-Clink-arg=");
-        link.push(fallback_hooks);
+        link.extend(self.target().map(|it| fallback_hooks(tools, it).into_os_string()));
         flags.into_iter().map(OsString::from).chain(self.known_cfg()).chain([link]).collect()
     }
 
@@ -228,6 +261,7 @@ mod tests {
                 Treatment::Machinery,
             ),
             ("--crate-name rand --crate-type lib --target t", Treatment::Instrumented),
+            ("--crate-name core --target t -Z force-unstable-if-unmarked", Treatment::Machinery),
             (
                 "--crate-name parking_lot --crate-type lib --target t --cap-lints allow",
                 Treatment::Instrumented,
@@ -238,10 +272,20 @@ mod tests {
     }
 
     #[test]
-    fn fuller_debug_information_is_kept() {
-        let adds_line_tables = |line| {
-            compilation(line).rustc_flags(Path::new("hooks.o")).contains(&LINE_TABLES.into())
+    fn a_lower_level_for_aarch64_brings_no_assertions() {
+        let switches_off = |options| {
+            let line = format!("--target aarch64-apple-darwin {options}");
+            compilation(&line).instrumentation().contains(&"-Cdebug-assertions=no")
         };
+        assert!(switches_off("-C opt-level=3"));
+        assert!(!switches_off("-C opt-level=3 -C debug-assertions=on"));
+        assert!(!switches_off("-C debuginfo=2"));
+    }
+
+    #[test]
+    fn fuller_debug_information_is_kept() {
+        let adds_line_tables =
+            |line| compilation(line).rustc_flags(Path::new("tools")).contains(&LINE_TABLES.into());
         assert!(adds_line_tables("--target t"));
         assert!(adds_line_tables("--target t -C debuginfo=2 -Cdebuginfo=0"));
         assert!(!adds_line_tables("--target t -C debuginfo=2"));

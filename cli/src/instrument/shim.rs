@@ -1,10 +1,11 @@
 //! What this program does when cargo runs it in place of rustc, rustdoc or a test.
 
+use super::compiler::Compiler;
 use super::launch::Launch;
 use super::library::LINK_FILE;
 use super::overlay::Overlay;
-use super::recipe::Compilation;
-use super::tools::{self, FALLBACK_OBJECT, RUNNER_SHIM, RUSTC_SHIM, RUSTDOC_SHIM};
+use super::recipe::{self, Compilation};
+use super::tools::{self, RUNNER_SHIM, RUSTC_SHIM, RUSTDOC_SHIM};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::Path;
@@ -19,19 +20,28 @@ pub(crate) const INNER_RUSTDOC: &str = "THREADCHECK_INNER_RUSTDOC";
 
 /// Acts as the shim that `program` names, if it names one.
 pub(crate) fn run(program: &Path, arguments: &[OsString]) -> Option<Result<ExitCode>> {
-    let fallback_hooks = program.with_file_name(FALLBACK_OBJECT);
-    match program.file_name()?.to_str()? {
-        RUSTC_SHIM => Some(rustc(arguments, &fallback_hooks)),
-        RUSTDOC_SHIM => Some(rustdoc(arguments, &fallback_hooks)),
+    let tools = program.parent()?;
+    match program.file_stem()?.to_str()? {
+        RUSTC_SHIM => Some(rustc(arguments, tools)),
+        RUSTDOC_SHIM => Some(rustdoc(arguments, tools)),
         RUNNER_SHIM => Some(Launch::print(arguments).map(|()| ExitCode::SUCCESS)),
         _ => None,
     }
 }
 
-fn rustc(mut command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
+fn rustc(mut command_line: &[OsString], tools: &Path) -> Result<ExitCode> {
     let is_link_file = command_line.first().is_some_and(|it| Path::new(it).ends_with(LINK_FILE));
     let link_file = is_link_file.then(|| command_line.split_off_first()).flatten();
     let compilation = expand(command_line);
+    let is_linked = compilation.has("--test") || !compilation.is_library();
+    let lacks_hooks =
+        compilation.target().is_some_and(|it| !recipe::fallback_hooks(tools, it).exists());
+    if is_linked && lacks_hooks && compilation.0.iter().any(|it| it.contains("noprelude")) {
+        tools::add_fallback_hooks(
+            tools,
+            &Compiler::of(command_line[0].clone().into(), &compilation)?,
+        )?;
+    }
     let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
     let overlay = Overlay::create(&package, &compilation)?;
     let command_line = match &overlay {
@@ -40,7 +50,7 @@ fn rustc(mut command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCod
     };
     let mut words = env::var_os(INNER_WRAPPER).into_iter().chain(command_line);
     let mut command = Command::new(words.next().context("expected the path of rustc")?);
-    command.args(words).args(compilation.rustc_flags(fallback_hooks));
+    command.args(words).args(compilation.rustc_flags(tools));
     if let Some(file) =
         link_file.filter(|_| compilation.is_instrumented() && compilation.has("--test"))
     {
@@ -62,9 +72,9 @@ fn rustc(mut command_line: &[OsString], fallback_hooks: &Path) -> Result<ExitCod
     Ok(exit::code(status))
 }
 
-fn rustdoc(arguments: &[OsString], fallback_hooks: &Path) -> Result<ExitCode> {
+fn rustdoc(arguments: &[OsString], tools: &Path) -> Result<ExitCode> {
     let mut command = Command::new(env::var_os(INNER_RUSTDOC).unwrap_or_else(|| "rustdoc".into()));
-    command.args(arguments).args(expand(arguments).rustdoc_flags(fallback_hooks));
+    command.args(arguments).args(expand(arguments).rustdoc_flags(tools));
     Err(foreground::exec(command).into())
 }
 

@@ -67,7 +67,8 @@ pub(crate) fn build(
     command.args((!TARGET_OPTIONS.iter().any(|it| arguments.has(it))).then_some("--tests"));
     let output = build.launches(&mut command)?;
     let artifacts = Vec::from_iter(messages::<CargoArtifact>(&output));
-    let program = |launch: Launch| {
+    let program = |mut launch: Launch| {
+        launch.runner.clone_from(&build.runner);
         let artifact = artifacts.iter().find(|it| it.executable == launch.program)?;
         Some(TestProgram::new(artifact, launch))
     };

@@ -80,7 +80,7 @@ fn a_compiler_whose_hooks_do_not_fire_is_refused() {
         let output = project.threadcheck("test").env("RUSTC", &rustc).exits_with(2);
         assert_mentions(
             &output,
-            &["instrumentation does not work with rustc 1.", "fetch_add called its hook 0 times"],
+            &["instrumentation does not work with rustc 1.", "` gets no hook"],
         );
     }
     assert_eq!(fs::read_dir(project.root.join("target/threadcheck/tools")).unwrap().count(), 0);
@@ -91,6 +91,9 @@ fn mistakes_are_named() {
     let project = Project::with_main(PRINT_CFGS);
     for (line, complaint) in [
         ("test --target wasm32-wasip1", "not on wasm32-wasip1"),
+        ("test --target x86_64-unknown-linux-musl", "not on x86_64-unknown-linux-musl"),
+        ("test --target host-tuple --target aarch64-apple-darwin", "one target at a time"),
+        ("explore --target x86_64-pc-windows-msvc", "can be explored only on Linux"),
         ("test --manifest-path missing/Cargo.toml", "missing/Cargo.toml"),
         ("test --config nonsense", "bad --config nonsense"),
         ("test --target-dir", "`--target-dir` needs a value"),
