@@ -57,6 +57,9 @@ fn main() {
     println!("cargo::rerun-if-env-changed=THREADCHECK_PORTABLE");
     println!("cargo::rustc-check-cfg=cfg(shadowing, captures_output)");
     println!(r#"cargo::rustc-check-cfg=cfg(port, values("linux", "macos", "windows"))"#);
+    if let Some(target) = env::var("TARGET").ok().filter(|it| env::var("HOST").as_ref() != Ok(it)) {
+        println!("cargo::rustc-env=THREADCHECK_CROSS_TARGET={target}");
+    }
     match port() {
         Ok(port) => println!("cargo::rustc-cfg=shadowing\ncargo::rustc-cfg=port={port:?}"),
         Err(reason) => return println!("cargo::rustc-env=WHY_PORTABLE={reason}"),

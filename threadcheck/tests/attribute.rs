@@ -180,10 +180,13 @@ fn a_failure_comes_back_from_its_replay_line_and_its_file() {
     let folder = TempDir::new().unwrap();
     let report = report_of("loses_an_update", &folder, &[]);
     assert!(report.contains("assert_eq!(racy_sum(), 2);"), "{report}");
-    let (_, line) = report.split_once("replay: THREADCHECK_REPLAY=").unwrap();
-    let (token, command) = line.lines().next().unwrap().split_once(' ').unwrap();
-    let ending = " failing::loses_an_update -p threadcheck -- --include-ignored";
-    assert!(command.starts_with("cargo ") && command.ends_with(ending), "{command}");
+    let line = report.split_once("replay: ").unwrap().1.lines().next().unwrap();
+    let token = line[line.find("tc2.").unwrap()..].split([' ', '\'']).next().unwrap();
+    let command = line.replace(&format!(" --config \"env.THREADCHECK_REPLAY='{token}'\""), "");
+    let command = command.trim_start_matches(&format!("THREADCHECK_REPLAY={token} "));
+    let (start, rest) = command.split_once(" failing::loses_an_update -p threadcheck ").unwrap();
+    assert!(start.starts_with("cargo ") && rest.ends_with("-- --include-ignored"), "{line}");
+    assert!(!command.contains(token) && line.starts_with("cargo ") == cfg!(windows), "{line}");
 
     let saved = fs::read_dir(folder.path().join("attribute/failing.loses_an_update")).unwrap();
     let texts = Vec::from_iter(saved.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()));

@@ -43,11 +43,15 @@ pub use {
 
 #[cfg(any(port = "linux", port = "windows"))]
 mod code;
+#[cfg(any(port = "macos", port = "windows"))]
+mod event_queues;
 #[cfg(any(port = "linux", port = "windows"))]
 mod futex;
 #[cfg(any(port = "linux", port = "macos"))]
 #[doc(hidden)]
 pub mod unix;
+#[cfg(any(port = "macos", port = "windows"))]
+mod waiters;
 
 #[cfg(port = "linux")]
 #[doc(hidden)]
@@ -78,5 +82,7 @@ pub use system::*;
 
 /// Whether `cargo threadcheck` made this build, so that memory accesses are caught too.
 pub const IS_INSTRUMENTED: bool = cfg!(threadcheck);
+/// The platform that this is built for, unless it was built there too.
+pub const CROSS_TARGET: Option<&str> = option_env!("THREADCHECK_CROSS_TARGET");
 /// Whether this port catches calls to the system at all.
 pub const CATCHES_CALLS: bool = cfg!(shadowing);

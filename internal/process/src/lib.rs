@@ -21,7 +21,7 @@ pub use background::BackgroundProcess;
 pub use exclusion::Exclusion;
 pub use tail::mark_output;
 pub use threadcheck_platform::process::{
-    CAN_FORK, CrashHandler, Fork, TEMPORARY_FOLDER_VARIABLES, fix_addresses, link_program,
-    on_crash, take_variable, this_program, write_raw,
+    CAN_FORK, CrashHandler, Fork, SHELL_SETS_VARIABLES, TEMPORARY_FOLDER_VARIABLES, fix_addresses,
+    link_program, on_crash, take_variable, this_program, write_raw,
 };
 pub use worker::{ParentProcess, WorkerProcess};

@@ -62,8 +62,8 @@ pub use self_test::{Diagnosis, FailedCheck, diagnose, mechanisms};
 pub use source::StackId;
 pub use tasks::unhooked_runtimes;
 pub use threadcheck_platform::{
-    CATCHES_CALLS, PORT, TestThread, are_descriptors_scarce, await_exit, before_main, fix_heap,
-    intercept_next_thread, linked_probe, may_hide_fences,
+    CATCHES_CALLS, CROSS_TARGET, PORT, TestThread, are_descriptors_scarce, await_exit, before_main,
+    fix_heap, intercept_next_thread, linked_probe, may_hide_fences,
 };
 pub use threadcheck_scheduler::{
     Action, AtomicOperation, ByteRange, Caveats, Completeness, Ending, Goal, Lessons, MAX_THREADS,

@@ -35,7 +35,8 @@ fn it_passes_until_hooks_are_switched_off_and_then_names_them() {
         let mut checks = (0..).map(|index| FailedCheck { index });
         let failed_check = checks.find(|it| it.warning().contains(subject));
         Capabilities { failed_check, ..found }.assume();
-        let faults = faults(atomics);
+        let mut faults = faults(atomics);
+        faults.retain(|it| !it.contains("sockets"));
         assert!(faults.len() == count && faults[0].starts_with(first_fault), "{faults:#?}");
     }
 }

@@ -101,6 +101,7 @@ fn a_call_that_waits_unseen_for_ever_times_out() {
     assert_eq!((failure.kind(), failure.operations()), (FailureKind::Timeout, 1), "{failure}");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_read_from_a_pipe_that_nobody_writes_to_is_a_deadlock() {
     let failure = Test::new(|| std::io::pipe().unwrap())

@@ -126,6 +126,9 @@ fn a_variable_sets_the_memory_mode_unless_the_code_does() {
     let output = run_children("THREADCHECK_MEMORY", " Weak ");
     assert!(output.contains("child_that_sets_its_memory ... ok"), "{output}");
     let expected: &[&str] = match cfg!(threadcheck) {
+        true if cfg!(windows) => {
+            &["memory: weak", "memory: sequential", "env.THREADCHECK_MEMORY='weak'"]
+        }
         true => {
             &["memory: weak", "memory: sequential", "THREADCHECK_MEMORY=weak THREADCHECK_REPLAY="]
         }

@@ -33,6 +33,10 @@ pub(crate) fn counter(is_mended: bool) -> Test<AtomicU32> {
     Test::new(AtomicU32::default).op("increment", increment).engine(Engine::Scheduled)
 }
 
+/// What a report calls the next two.
+pub(crate) const SEGFAULT: &str = if cfg!(windows) { "an access violation" } else { "SIGSEGV" };
+pub(crate) const ABORT: &str = if cfg!(windows) { "an abort" } else { "SIGABRT" };
+
 pub(crate) fn segfault() {
     // SAFETY: not sound, on purpose. The first page is never mapped.
     unsafe { std::ptr::without_provenance_mut::<u8>(8).write_volatile(1) };

@@ -110,7 +110,7 @@ fn a_crash_that_takes_a_preemption_replays_at_once() {
     let failure = test().seed(1).scenarios(50).schedules(20).expect_failure();
     let again = test().replay(failure.token()).expect_failure();
     assert_eq!((again.kind(), again.executions()), (FailureKind::Crash, 1));
-    assert_mentions(&again.to_string(), &["SIGSEGV"]);
+    assert_mentions(&again.to_string(), &[faulty::SEGFAULT]);
 }
 
 #[test]

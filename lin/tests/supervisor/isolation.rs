@@ -25,8 +25,8 @@ fn shrunk<S: Send + Sync + 'static>(test: impl Fn() -> Test<S>, kind: FailureKin
 #[test]
 fn every_kind_of_death_is_a_crash() {
     for (fault, evidence) in [
-        (faulty::segfault as fn(), if cfg!(windows) { "an access violation" } else { "SIGSEGV" }),
-        (faulty::abort, if cfg!(windows) { "an abort" } else { "SIGABRT" }),
+        (faulty::segfault as fn(), faulty::SEGFAULT),
+        (faulty::abort, faulty::ABORT),
         (faulty::panic_twice, "the first panic"),
         (faulty::overflow_stack, "has overflowed its stack"),
         (faulty::exit_quietly, "exit code 0"),
@@ -34,7 +34,7 @@ fn every_kind_of_death_is_a_crash() {
         let failure = shrunk(|| room(fault), FailureKind::Crash);
         assert_mentions(&failure.to_string(), &[evidence]);
         // On Windows, no handler hears of an abort or an exit.
-        if cfg!(unix) || evidence.contains("access") {
+        if cfg!(unix) || evidence == faulty::SEGFAULT {
             assert_mentions(&failure.to_string(), &["It died in `enter()`"]);
         }
     }

@@ -24,8 +24,9 @@ fn saved(subject: &Subject) -> Vec<PathBuf> {
 
 /// Finds the failure, and gives its file and the file's text.
 fn find(subject: &Subject) -> (PathBuf, String) {
-    assert_eq!(subject.run("").0.code(), Some(101));
-    let [file] = &saved(subject)[..] else { panic!("expected one file") };
+    let (status, output) = subject.run("");
+    assert_eq!(status.code(), Some(101), "{output}");
+    let [file] = &saved(subject)[..] else { panic!("expected one file after {output}") };
     (file.clone(), fs::read_to_string(file).unwrap())
 }
 
@@ -63,7 +64,7 @@ fn a_failure_is_saved_runs_first_and_passes_once_mended() {
 fn a_crash_is_saved_too() {
     let Some(subject) = Subject::new(|| room(faulty::abort).isolate(true).check()) else { return };
     find(&subject);
-    assert_mentions(&fails_from_file(&subject), &["SIGABRT", "after 1 execution"]);
+    assert_mentions(&fails_from_file(&subject), &[faulty::ABORT, "after 1 execution"]);
 }
 
 #[test]

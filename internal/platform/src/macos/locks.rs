@@ -4,9 +4,9 @@
 //! all who do.
 
 use super::real;
-use super::waiters::{Waiter, note_release};
 use crate::clock::spend_real_time;
 use crate::unix::conditions::{self, MutexShadows};
+use crate::waiters::{Waiter, note_release};
 use crate::{FutexWait, ThreadHooks, TimeLimit, Wakeup};
 use libc::{c_int, c_void, pthread_cond_t, timespec};
 use std::cell::Cell;
@@ -44,12 +44,17 @@ fn acquire<H: ThreadHooks, T>(
     None
 }
 
-fn release<H: ThreadHooks, T>(lock: usize, real: impl FnOnce() -> T) -> T {
+/// `has_woken` says from the result whether the system has woken a waiter of its own.
+fn release<H: ThreadHooks, T>(
+    lock: usize,
+    real: impl FnOnce() -> T,
+    has_woken: fn(&T) -> bool,
+) -> T {
     let mut result = None;
     let release = |_| {
-        result = Some(real());
+        let woken = has_woken(result.insert(real()));
         note_release(lock);
-        0
+        usize::from(woken)
     };
     match H::enter() {
         Some(hooks) => hooks.wake(lock, usize::MAX, release),
@@ -75,7 +80,7 @@ pub unsafe extern "C-unwind" fn pthread_mutex_trylock<H: ThreadHooks>(mutex: *mu
 
 pub unsafe extern "C-unwind" fn pthread_mutex_unlock<H: ThreadHooks>(mutex: *mut c_void) -> c_int {
     // SAFETY: the caller's promise is passed on.
-    release::<H, _>(mutex.addr(), || unsafe { real::pthread_mutex_unlock(mutex) })
+    release::<H, _>(mutex.addr(), || unsafe { real::pthread_mutex_unlock(mutex) }, |_| false)
 }
 
 pub struct AppleMutex;
@@ -140,5 +145,9 @@ pub unsafe extern "C-unwind" fn dispatch_semaphore_signal<H: ThreadHooks>(
     semaphore: *mut c_void,
 ) -> isize {
     // SAFETY: the caller's promise is passed on.
-    release::<H, _>(semaphore.addr(), || unsafe { real::dispatch_semaphore_signal(semaphore) })
+    release::<H, _>(
+        semaphore.addr(),
+        || unsafe { real::dispatch_semaphore_signal(semaphore) },
+        |&it| it != 0,
+    )
 }

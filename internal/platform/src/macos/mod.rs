@@ -12,19 +12,20 @@
 #[doc(hidden)]
 pub mod entropy;
 #[doc(hidden)]
+pub mod kqueues;
+#[doc(hidden)]
 pub mod locks;
 mod real;
 #[doc(hidden)]
 pub mod threads;
-mod waiters;
 
+pub use crate::event_queues::{IoWait, IoWatch, KernelObjects};
 pub use crate::kernel::{OsThread, peek_futex, wake_word};
 pub use crate::portable::{
-    IoWait, IoWatch, KernelObjects, Parker, TestThread, WeakExchange, are_descriptors_scarce,
-    as_outermost_frame, await_exit, can_step, can_switch_stacks, can_trap, exit_with_message,
-    fix_heap, intercept_next_thread, lend_stack, linked_probe, mask_of_lender, may_hide_fences,
-    neighbours, replace_signal_mask, spawn_bare_thread, study_code, switch_stack, wait_on_word,
-    wakes_at,
+    Parker, TestThread, WeakExchange, are_descriptors_scarce, as_outermost_frame, await_exit,
+    can_step, can_switch_stacks, can_trap, exit_with_message, fix_heap, intercept_next_thread,
+    lend_stack, linked_probe, mask_of_lender, may_hide_fences, neighbours, replace_signal_mask,
+    spawn_bare_thread, study_code, switch_stack, wait_on_word, wakes_at,
 };
 pub use crate::unix::backtraces::{describe_return_address, hash_callers};
 pub use crate::unix::heap::release_block;
@@ -52,7 +53,7 @@ pub fn prepare_process() {
 #[macro_export]
 macro_rules! install_hooks {
     ($hooks:ty) => {
-        use $crate::macos::{entropy, locks, threads};
+        use $crate::macos::{entropy, kqueues, locks, threads};
         $crate::shadow_unix!($hooks, locks::AppleMutex);
         $crate::entry_points! { "threadcheck_shadows", weak:
             ["pthread_mutex_lock"] _ => locks::pthread_mutex_lock::<$hooks>;
@@ -62,6 +63,8 @@ macro_rules! install_hooks {
             ["dispatch_time"] _ => locks::dispatch_time;
             ["dispatch_semaphore_wait"] _ => locks::dispatch_semaphore_wait::<$hooks>;
             ["dispatch_semaphore_signal"] _ => locks::dispatch_semaphore_signal::<$hooks>;
+            ["kqueue"] _ => kqueues::kqueue::<$hooks>;
+            ["kevent"] _ => kqueues::kevent::<$hooks>;
             ["pthread_create"] _ => threads::pthread_create::<$hooks>;
             ["pthread_setname_np"] _ => threads::pthread_setname_np::<$hooks>;
             ["CCRandomGenerateBytes"] _ => entropy::generate_bytes::<$hooks>;

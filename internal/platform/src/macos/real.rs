@@ -10,6 +10,8 @@ next_definitions! {
     dispatch_time(start: u64, nanoseconds: i64) -> u64;
     dispatch_semaphore_wait(semaphore: *mut c_void, deadline: u64) -> isize;
     dispatch_semaphore_signal(semaphore: *mut c_void) -> isize;
+    kqueue() -> c_int;
+    kevent(queue: c_int, changes: *const libc::kevent, count: c_int, events: *mut libc::kevent, most: c_int, time: *const timespec) -> c_int;
     CCRandomGenerateBytes(buffer: *mut u8, length: usize) -> c_int;
     getentropy(buffer: *mut u8, length: usize) -> c_int;
 }

@@ -18,6 +18,8 @@ pub use unsupported::*;
 #[cfg(not(target_os = "linux"))]
 mod unforked;
 
+/// Whether the usual shell takes `NAME=VALUE` before a command.
+pub const SHELL_SETS_VARIABLES: bool = !cfg!(windows);
 /// The size of a [`SharedMemory`]. Pages that are never touched cost nothing.
 pub const SHARED_BYTES: usize = 4 << 20;
 

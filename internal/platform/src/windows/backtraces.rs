@@ -3,7 +3,7 @@
 //! User code may hold std's lock on backtraces, so a hook must not make one. It keeps only return
 //! addresses, and for the report we have std describe those, by showing it a stack of our choosing.
 
-use crate::kernel::{locals, real};
+use crate::kernel::{is_static, locals, real};
 use std::backtrace::Backtrace;
 use std::ffi::c_void;
 use windows_sys::Win32::System::Diagnostics::Debug::{
@@ -13,6 +13,10 @@ use windows_sys::Win32::System::Kernel::EXCEPTION_ROUTINE;
 
 /// The functions and lines at a return address, as a `Backtrace` prints them in full.
 pub fn describe_return_address(address: usize) -> String {
+    // The system's own frames are no part of a trace, even where they have lines.
+    if !is_static(address) {
+        return String::new();
+    }
     locals().pretended.set(address);
     let backtrace = Backtrace::force_capture();
     locals().pretended.set(0);

@@ -1,16 +1,18 @@
 //! Which functions have shadows, and how the program comes to call those.
 
-use super::{backtraces, heap, threads, time, waits};
+use super::{backtraces, completion_ports, heap, threads, time, waits};
 use crate::kernel::{for_each_import, real, with_writable_code};
 use crate::random::fill_randomly;
-use crate::{HeapHooks, ThreadHooks};
+use crate::{HeapHooks, IoHooks, ThreadHooks};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use windows_sys::Win32::Foundation::{FARPROC, HMODULE, TRUE};
 use windows_sys::core::BOOL;
 
 /// The shadow of a function, and where its original is kept.
-fn shadow_of<H: HeapHooks + ThreadHooks>(name: &CStr) -> Option<(usize, &'static AtomicUsize)> {
+fn shadow_of<H: HeapHooks + ThreadHooks + IoHooks>(
+    name: &CStr,
+) -> Option<(usize, &'static AtomicUsize)> {
     macro_rules! table {
         ($($name:ident => $shadow:expr;)*) => {
             match name.to_str().ok()? {
@@ -28,6 +30,9 @@ fn shadow_of<H: HeapHooks + ThreadHooks>(name: &CStr) -> Option<(usize, &'static
         WakeByAddressAll => waits::wake_by_address::<H, true>;
         WaitForSingleObject => waits::wait_for_object::<H>;
         CloseHandle => waits::close_handle::<H>;
+        CreateIoCompletionPort => completion_ports::create::<H>;
+        PostQueuedCompletionStatus => completion_ports::post::<H>;
+        GetQueuedCompletionStatusEx => completion_ports::wait::<H>;
         CreateThread => threads::create::<H>;
         SetThreadDescription => threads::set_description::<H>;
         SwitchToThread => threads::switch::<H>;
@@ -42,7 +47,7 @@ fn shadow_of<H: HeapHooks + ThreadHooks>(name: &CStr) -> Option<(usize, &'static
     }
 }
 
-pub(super) fn patch<H: HeapHooks + ThreadHooks>() {
+pub(super) fn patch<H: HeapHooks + ThreadHooks + IoHooks>() {
     for_each_import(|name, entry| {
         if let Some((shadow, original)) = shadow_of::<H>(name) {
             original.store(entry.load(SeqCst), SeqCst);
@@ -53,7 +58,7 @@ pub(super) fn patch<H: HeapHooks + ThreadHooks>() {
 }
 
 /// parking_lot finds `WaitOnAddress` in this way, and std finds `SetThreadDescription`.
-unsafe extern "system" fn look_up<H: HeapHooks + ThreadHooks>(
+unsafe extern "system" fn look_up<H: HeapHooks + ThreadHooks + IoHooks>(
     module: HMODULE,
     name: *const u8,
 ) -> FARPROC {

@@ -6,6 +6,7 @@
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "the lines above say it for all")]
 
 mod backtraces;
+mod completion_ports;
 mod heap;
 mod imports;
 mod study;
@@ -15,13 +16,14 @@ mod trap;
 mod waits;
 
 pub use crate::code::WeakExchange;
+pub use crate::event_queues::{IoWait, IoWatch, KernelObjects};
 pub use crate::futex::{Parker, wakes_at};
 pub use crate::kernel::{peek_futex, wait_on_word, wake_word};
 pub use crate::portable::{
-    IoWait, IoWatch, KernelObjects, OsThread, TestThread, are_descriptors_scarce,
-    as_outermost_frame, await_exit, can_step, can_switch_stacks, exit_with_message, fix_heap,
-    hash_callers, intercept_next_thread, lend_stack, linked_probe, mask_of_lender, may_hide_fences,
-    neighbours, replace_signal_mask, spawn_bare_thread, switch_stack,
+    OsThread, TestThread, are_descriptors_scarce, as_outermost_frame, await_exit, can_step,
+    can_switch_stacks, exit_with_message, fix_heap, hash_callers, intercept_next_thread,
+    lend_stack, linked_probe, mask_of_lender, may_hide_fences, neighbours, replace_signal_mask,
+    spawn_bare_thread, switch_stack,
 };
 pub use backtraces::describe_return_address;
 pub use heap::release_block;
@@ -32,7 +34,7 @@ pub use study::study_code;
 pub use threads::on_thread_event;
 pub use trap::can_trap;
 
-use crate::{AtomicHooks, HeapHooks, StepHooks, ThreadHooks};
+use crate::{AtomicHooks, HeapHooks, IoHooks, StepHooks, ThreadHooks};
 
 /// This port.
 pub const PORT: crate::Port = crate::Port {
@@ -48,7 +50,9 @@ pub const PORT: crate::Port = crate::Port {
 
 /// parking_lot looks its functions up once, and keeps what it finds, so this comes before `main`.
 #[doc(hidden)]
-pub extern "C" fn prepare_process<H: HeapHooks + ThreadHooks + AtomicHooks + StepHooks>() {
+pub extern "C" fn prepare_process<
+    H: HeapHooks + ThreadHooks + IoHooks + AtomicHooks + StepHooks,
+>() {
     trap::handle_exceptions::<H>();
     imports::patch::<H>();
 }

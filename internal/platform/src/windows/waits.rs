@@ -6,6 +6,7 @@ use super::time;
 use crate::clock::spend_real_time;
 use crate::futex::{count_wake, wakes_at};
 use crate::kernel::{real, set_errno};
+use crate::waiters::{Waiter, has_waiter};
 use crate::{FutexWait, ThreadHooks, TimeLimit, Wakeup, Word};
 use std::ffi::c_void;
 use std::time::Duration;
@@ -23,6 +24,7 @@ pub(super) unsafe extern "system" fn wait_on_address<H: ThreadHooks>(
     let is_valid = [1, 2, 4, 8].contains(&size) && address.is_multiple_of(size);
     let hooks = H::enter().filter(|it| is_valid && !(is_timed && it.is_parallel()));
     let Some(hooks) = hooks.filter(|it| it.reach_futex(address, false)) else {
+        let _waiter = Waiter::at(address);
         // SAFETY: the caller's promise is passed on.
         return spend_real_time::<H, _>(|| unsafe {
             real::WaitOnAddress(word, value, size, milliseconds)
@@ -48,16 +50,16 @@ pub(super) unsafe extern "system" fn wait_on_address<H: ThreadHooks>(
 pub(super) unsafe extern "system" fn wake_by_address<H: ThreadHooks, const ALL: bool>(
     word: *const c_void,
 ) {
-    // The system does not say whether it has woken anybody.
     let wake_the_rest = |woken| {
-        if ALL || woken == 0 {
-            count_wake(word.addr());
-            // SAFETY: a wake-up touches no memory.
-            unsafe {
-                if ALL { real::WakeByAddressAll(word) } else { real::WakeByAddressSingle(word) }
-            };
+        if !ALL && woken > 0 {
+            return 0;
         }
-        0
+        // The system does not say whether it has woken anybody.
+        let wakes_one = has_waiter(word.addr());
+        count_wake(word.addr());
+        // SAFETY: a wake-up touches no memory.
+        unsafe { if ALL { real::WakeByAddressAll(word) } else { real::WakeByAddressSingle(word) } };
+        usize::from(wakes_one)
     };
     match H::enter() {
         Some(hooks) => hooks.wake(word.addr(), if ALL { usize::MAX } else { 1 }, wake_the_rest),

@@ -6,6 +6,7 @@ use crate::context::Turn;
 use crate::io_waits;
 use crate::outcome::Recorded;
 use crate::state::RunState;
+use crate::switched_off::HookGroup;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 use threadcheck_platform::{
@@ -36,7 +37,7 @@ fn record(turn: &mut Turn<'_>, call: &IoCall<'_>, details: &dyn Fn() -> String) 
 
 impl IoHooks for Visit {
     fn reach_io(&self, call: &IoCall<'_>) -> bool {
-        waiting::reach(self, resource_of(call), call.writes).is_some()
+        HookGroup::Waits.is_on() && waiting::reach(self, resource_of(call), call.writes).is_some()
     }
 
     fn await_io(&self, _call: &IoCall<'_>, wait: &IoWait<'_>, deadline: Option<Duration>) {

@@ -5,6 +5,8 @@ use crate::context::SearchContext;
 use crate::settings::WholeTestSettings;
 use std::env;
 use std::path::Path;
+use threadcheck_process::SHELL_SETS_VARIABLES;
+use threadcheck_runtime::CROSS_TARGET;
 use threadcheck_trace::{Note, NoteKind, Record};
 
 /// Empty unless the test has a name that needs no quoting.
@@ -18,19 +20,29 @@ pub(super) fn replaying(
     if let Some(WholeTestSettings { replay_arguments, .. }) = &settings.whole_test {
         return format!("cargo threadcheck explore --replay {token} {replay_arguments}");
     }
-    if !is_one_word(test) || cfg!(windows) {
+    if !is_one_word(test) {
         return String::new();
     }
     let is_in_code = settings.isolate.is_some() || settings.memory_limit.is_some();
-    let isolate = if needs_isolation && !is_in_code { "THREADCHECK_ISOLATE=1 " } else { "" };
-    let memory = settings.memory_variable.clone().map(|it| it + " ").unwrap_or_default();
+    let isolate = (needs_isolation && !is_in_code).then(|| "THREADCHECK_ISOLATE=1".to_owned());
+    let replay = format!("THREADCHECK_REPLAY={token}");
+    let variables = isolate.iter().chain(&settings.memory_variable).chain([&replay]);
+    let (before, after) = set_for_one_command(variables.map(String::as_str));
     let cargo = if capabilities.atomics { "cargo threadcheck" } else { "cargo" };
     let profile = profile_option().unwrap_or_default();
     let package = workspace_member().map(|name| format!(" -p {name}")).unwrap_or_default();
     let ignored = if runs_ignored_tests() { " -- --include-ignored" } else { "" };
-    format!(
-        "{isolate}{memory}THREADCHECK_REPLAY={token} {cargo} test{profile} {test}{package}{ignored}"
-    )
+    let target = CROSS_TARGET.map(|name| format!(" --target {name}")).unwrap_or_default();
+    format!("{before}{cargo} test{profile} {test}{package}{target}{after}{ignored}")
+}
+
+/// What goes before a command of cargo's and after it, to make each `NAME=VALUE` hold for that command alone.
+fn set_for_one_command<'a>(variables: impl Iterator<Item = &'a str>) -> (String, String) {
+    if SHELL_SETS_VARIABLES {
+        return (variables.map(|it| format!("{it} ")).collect(), String::new());
+    }
+    let option = |it: &str| format!(" --config \"env.{}'\"", it.replacen('=', "='", 1));
+    (String::new(), variables.map(option).collect())
 }
 
 /// Rewords a hint at a builder's method for a test that has no builder.

@@ -9,6 +9,7 @@ use windows_sys::Win32::Security::{Cryptography, SECURITY_ATTRIBUTES};
 use windows_sys::Win32::System::Diagnostics::Debug::{
     self, CONTEXT, IMAGE_RUNTIME_FUNCTION_ENTRY, KNONVOLATILE_CONTEXT_POINTERS,
 };
+use windows_sys::Win32::System::IO::{self, OVERLAPPED, OVERLAPPED_ENTRY};
 use windows_sys::Win32::System::Kernel::EXCEPTION_ROUTINE;
 use windows_sys::Win32::System::Threading::{self, LPTHREAD_START_ROUTINE, PTIMERAPCROUTINE};
 use windows_sys::Win32::System::{LibraryLoader, Memory, Performance, SystemInformation};
@@ -48,6 +49,9 @@ originals! {
     Threading::SwitchToThread() -> BOOL;
     Threading::Sleep(milliseconds: u32) -> ();
     Threading::SetWaitableTimer(timer: HANDLE, due: *const i64, period: i32, routine: PTIMERAPCROUTINE, argument: *const c_void, resumes: BOOL) -> BOOL;
+    IO::CreateIoCompletionPort(file: HANDLE, port: HANDLE, key: usize, threads: u32) -> HANDLE;
+    IO::PostQueuedCompletionStatus(port: HANDLE, bytes: u32, key: usize, overlapped: *const OVERLAPPED) -> BOOL;
+    IO::GetQueuedCompletionStatusEx(port: HANDLE, entries: *mut OVERLAPPED_ENTRY, most: u32, count: *mut u32, milliseconds: u32, is_alertable: BOOL) -> BOOL;
     Foundation::CloseHandle(handle: HANDLE) -> BOOL;
     LibraryLoader::GetProcAddress(module: HMODULE, name: *const u8) -> FARPROC;
     Performance::QueryPerformanceCounter(ticks: *mut i64) -> BOOL;

@@ -8,8 +8,9 @@ use windows_sys::Win32::Foundation::{self as status, NTSTATUS};
 use windows_sys::Win32::Storage::FileSystem::WriteFile;
 use windows_sys::Win32::System::Console::{GetStdHandle, STD_ERROR_HANDLE};
 use windows_sys::Win32::System::Diagnostics::Debug::{
-    EXCEPTION_CONTINUE_EXECUTION, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_POINTERS,
-    LPTOP_LEVEL_EXCEPTION_FILTER, SetUnhandledExceptionFilter,
+    EXCEPTION_CONTINUE_EXECUTION, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_EXECUTE_HANDLER,
+    EXCEPTION_POINTERS, GetErrorMode, LPTOP_LEVEL_EXCEPTION_FILTER, SEM_NOGPFAULTERRORBOX,
+    SetUnhandledExceptionFilter,
 };
 
 /// Ours, and the filter that was there before.
@@ -53,7 +54,14 @@ unsafe extern "system" fn filter(exception: *const EXCEPTION_POINTERS) -> i32 {
             );
         }
     });
-    verdict.get()
+    // SAFETY: it has no preconditions.
+    let is_quiet = unsafe { GetErrorMode() } & SEM_NOGPFAULTERRORBOX != 0;
+    // This ends the process with the exception's code. Wine would start a debugger, whatever the mode.
+    if is_quiet && verdict.get() == EXCEPTION_CONTINUE_SEARCH {
+        EXCEPTION_EXECUTE_HANDLER
+    } else {
+        verdict.get()
+    }
 }
 
 pub fn write_raw(bytes: &[u8]) {

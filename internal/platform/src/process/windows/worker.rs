@@ -14,6 +14,9 @@ use std::sync::atomic::AtomicU64;
 use std::{env, slice};
 use windows_sys::Win32::Foundation::{FALSE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_FIRST_PIPE_INSTANCE, PIPE_ACCESS_DUPLEX};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    GetErrorMode, SEM_NOGPFAULTERRORBOX, SetErrorMode,
+};
 use windows_sys::Win32::System::Memory::{
     CreateFileMappingW, FILE_MAP_WRITE, MEMORY_MAPPED_VIEW_ADDRESS, MapViewOfFile, PAGE_READWRITE,
     UnmapViewOfFile,
@@ -125,5 +128,7 @@ pub fn prepare_worker(command: &mut Command) -> io::Result<(WorkerChannel, Share
 pub fn find_parent() -> Option<(WorkerChannel, SharedMemory)> {
     let name = env::var(VARIABLE).ok()?;
     let pipe = File::options().read(true).write(true).open(pipe_path(&name)).ok()?;
+    // SAFETY: touches no memory. A crash must open no dialog.
+    unsafe { SetErrorMode(GetErrorMode() | SEM_NOGPFAULTERRORBOX) };
     connect(&name, pipe, true).ok()
 }
