@@ -18,10 +18,11 @@ fn symbol_of_capture() -> Option<String> {
     rustc.env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = rustc.spawn().ok()?;
     child.stdin.take()?.write_all(CAPTURE_PROBE.as_bytes()).ok()?;
-    // A nightly cargo may build a std of its own, with other symbols.
+    // A cargo that allows unstable options may build a std of its own, with other symbols.
     let code = String::from_utf8(child.wait_with_output().ok()?.stdout).ok();
     let is_unreleased = |it: &str| it.contains("rustc version") && it.contains(".0-nightly");
-    let code = code.filter(|it| !it.lines().any(is_unreleased))?;
+    let code = code
+        .filter(|it| !it.lines().any(is_unreleased) && env::var_os("RUSTC_BOOTSTRAP").is_none())?;
     let line =
         code.lines().find(|it| it.starts_with("declare") && it.contains("output_capture"))?;
     Some(line.split(['@', '(']).nth(1)?.to_owned())

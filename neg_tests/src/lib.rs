@@ -1,7 +1,7 @@
 //! Broken structures, each with a mended twin: threadcheck must fail the one and pass the other.
 
 pub mod features;
-#[cfg(threadcheck)]
+#[cfg(all(threadcheck, not(target_os = "macos")))]
 pub mod memory;
 pub mod races;
 
@@ -21,7 +21,7 @@ pub fn cases() -> Vec<Case> {
     [
         races::cases(),
         features::cases(),
-        #[cfg(threadcheck)]
+        #[cfg(all(threadcheck, not(target_os = "macos")))]
         memory::cases(),
     ]
     .concat()

@@ -16,6 +16,7 @@ pub const PORT: crate::Port = crate::Port {
     standing: concat!("No calls are caught, because ", env!("WHY_PORTABLE")),
     needs_self_test: false,
     futex_sizes: &[size_of::<u32>()],
+    models_memory: false,
     catches_io: false,
     limits: &[],
 };

@@ -13,6 +13,8 @@ pub struct Port {
     pub needs_self_test: bool,
     /// The sizes of the words that std's locks, `Once` and `park` are made of, smallest first.
     pub futex_sizes: &'static [usize],
+    /// Whether all the synchronisation in std's precompiled code leaves a trace, as the memory model needs.
+    pub models_memory: bool,
     /// Whether calls on descriptors, paths and processes are caught.
     pub catches_io: bool,
     /// What else it cannot do, each with the reason.

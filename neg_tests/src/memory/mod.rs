@@ -3,7 +3,6 @@
 //! Each structure takes the one `Flaw` that it has, or `None` for the mended twin. There is a flaw
 //! for every ordering that the twin needs.
 
-#[cfg(not(target_os = "macos"))]
 pub mod assembly_fence;
 pub mod mailbox;
 pub mod peterson;
@@ -30,7 +29,6 @@ pub(crate) fn cases() -> Vec<Case> {
         peterson::CASES,
         mailbox::CASES,
         weak_exchange::CASES,
-        #[cfg(not(target_os = "macos"))]
         assembly_fence::CASES,
     ]
     .concat()

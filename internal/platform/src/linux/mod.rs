@@ -36,6 +36,7 @@ pub const PORT: crate::Port = crate::Port {
     },
     needs_self_test: false,
     futex_sizes: &[size_of::<u32>()],
+    models_memory: true,
     catches_io: true,
     limits: &[
         #[cfg(target_arch = "aarch64")]

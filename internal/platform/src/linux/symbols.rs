@@ -18,7 +18,9 @@ pub(super) struct Symbol<'a> {
 impl Symbol<'_> {
     pub(super) fn is_rust(&self) -> bool {
         let ends_in_hash = self.name.rfind("17h").is_some_and(|at| self.name.len() >= at + 20);
-        self.name.starts_with("_R") || (self.name.starts_with("_ZN") && ends_in_hash)
+        // On aarch64, LLVM moves code that several functions of std share into these.
+        let is_outlined = self.name.starts_with("OUTLINED_FUNCTION_");
+        is_outlined || self.name.starts_with("_R") || (self.name.starts_with("_ZN") && ends_in_hash)
     }
 
     /// Libraries in C are left alone, since their threads often block every signal.

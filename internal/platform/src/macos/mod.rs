@@ -35,10 +35,17 @@ pub const PORT: crate::Port = crate::Port {
     standing: "This platform is untested: threadcheck has been built for it, but not run on it",
     needs_self_test: true,
     futex_sizes: &[size_of::<u8>(), size_of::<usize>()],
+    models_memory: false,
     catches_io: false,
     limits: &[
-        ("fences in assembly, and which exchanges are weak", "the program's code is not studied"),
-        ("what other threads of the process wait for", "so a deadlock is confirmed by waiting"),
+        (
+            "data races and weak memory",
+            "std's `RwLock` and `unpark` can order threads with no trace",
+        ),
+        (
+            "what other threads of the process wait for",
+            "the system does not tell, so a deadlock takes a second to confirm",
+        ),
     ],
 };
 

@@ -41,11 +41,18 @@ pub const PORT: crate::Port = crate::Port {
     standing: "This platform is tested only under Wine, and not on Windows itself",
     needs_self_test: true,
     futex_sizes: &[size_of::<u8>(), size_of::<u32>()],
+    models_memory: true,
     catches_io: false,
-    limits: &[(
-        "what other threads of the process wait for",
-        "so a deadlock is confirmed by waiting",
-    )],
+    limits: &[
+        (
+            "whether the program has fences in C",
+            "the image has no names, so weak memory is tried only on request",
+        ),
+        (
+            "what other threads of the process wait for",
+            "the system does not tell, so a deadlock takes a second to confirm",
+        ),
+    ],
 };
 
 /// parking_lot looks its functions up once, and keeps what it finds, so this comes before `main`.

@@ -112,15 +112,14 @@ fn sees_once() -> bool {
 
 fn sees_park() -> bool {
     sees_wait(
-        (OnceLock::new(), AtomicBool::new(false)),
+        (Mutex::new(None), AtomicBool::new(false)),
         |(waiter, is_done), pause| {
             pause();
             is_done.store(true, SeqCst);
-            waiter.get().map(thread::Thread::unpark);
+            _ = waiter.lock().map(|it| it.as_ref().map(thread::Thread::unpark));
         },
         |(waiter, is_done)| {
-            waiter.get_or_init(thread::current);
-            std::sync::atomic::fence(SeqCst);
+            _ = waiter.lock().map(|mut it| *it = Some(thread::current()));
             while !is_done.load(SeqCst) {
                 thread::park();
             }

@@ -106,6 +106,7 @@ fn a_panic_on_a_spawned_thread_is_a_finding() {
 /// As a thread starts, std enters it in a table that grows under a lock. One that was switched out at
 /// such an allocation would keep all others from starting. Only some of these make the table grow.
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "a `Mutex` allocates at its first use")]
 fn what_std_allocates_to_start_a_thread_is_no_point() {
     const THREADS: usize = 60;
     let mut rig = Rig::new(1);

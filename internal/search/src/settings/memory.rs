@@ -2,7 +2,7 @@
 
 use super::{Engine, Method, Settings};
 use crate::{Mistake, mistake};
-use threadcheck_runtime::{Capabilities, Exemption, Memory};
+use threadcheck_runtime::{Capabilities, Exemption, Memory, PORT};
 
 pub(super) fn parse(text: &str) -> Option<Memory> {
     let modes = [Memory::Sequential, Memory::Races, Memory::Weak];
@@ -54,6 +54,11 @@ impl Settings {
         } else if !capabilities.atomics {
             Err(mistake!(
                 "`{mode}` needs an instrumented build: run `cargo threadcheck test`{remedy}"
+            ))
+        } else if !PORT.models_memory {
+            Err(mistake!(
+                "`{mode}` does not work on this platform, where std can order threads in ways that \
+                 reach no hook, and so would cause false alarms"
             ))
         } else if !capabilities.allocations {
             Err(mistake!(
