@@ -16,7 +16,8 @@ pub(super) fn fallback_hooks(tools: &Path, target: Target<'_>) -> PathBuf {
 }
 
 /// All that decides which flags a crate gets, and what they link.
-pub(super) const DEFINITION: [&str; 2] = [include_str!("recipe.rs"), FALLBACK_HOOKS];
+pub(super) const DEFINITION: [&str; 3] =
+    [include_str!("recipe.rs"), include_str!("tools.rs"), FALLBACK_HOOKS];
 
 /// The second and third make rustix and portable-atomic use libc and `core` instead of inline assembly.
 const CFGS: &[&str] =

@@ -52,6 +52,8 @@ pub(super) fn add_fallback_hooks(folder: &Path, compiler: &Compiler) -> Result<(
     add_file(&recipe::fallback_hooks(folder, compiler.target()), |draft| {
         let kind = if compiler.target().is_windows() { "--emit=link" } else { "--emit=obj" };
         let mut build = compiler.compile(recipe::FALLBACK_HOOKS, draft)?;
+        // They go last on the linker's command line, after the library that has those helpers.
+        build.args(compiler.target().is_aarch64().then_some("-Ctarget-feature=-outline-atomics"));
         output_of(build.args(["--crate-type=lib", kind, "-Copt-level=2", "-Cpanic=abort"]))?;
         probe::check_hooks(compiler, &draft.with_file_name("")).with_context(|| {
             format!(
