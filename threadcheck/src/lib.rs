@@ -58,7 +58,7 @@ pub use {threadcheck_lin as lin, threadcheck_stm as stm};
 /// | `memory` | `"sequential"`, `"races"` or `"weak"` | sequential, with a share of weak executions |
 /// | `keep_going` | `true` or `false` | `false` |
 /// | `reorder_tasks`, `allow_caught_panics` | `true` or `false` | `true` |
-/// | `fresh_process` | `true` or `false` | `true` on x86-64 Linux with glibc |
+/// | `fresh_process` | `true` or `false` | `true`, on a platform that has fresh processes |
 /// | `ignore_races_at` | a line, file or folder; it may be given several times | |
 /// | `replay` | a token | |
 ///

@@ -30,8 +30,8 @@ const CHECKSUM_IN_VERSION_1: u64 = 464;
 /// [`reorder_tasks`](Exploration::reorder_tasks). Statics keep their values from one execution to the
 /// next, unless each has a [`fresh_process`](Exploration::fresh_process).
 ///
-/// Threads that the closure spawns are scheduled only on Linux with glibc. Elsewhere they run
-/// freely, as under the stress engine.
+/// Threads that the closure spawns are scheduled on Linux with glibc, Windows and macOS. Elsewhere they
+/// run freely, as under the stress engine.
 ///
 /// ```
 /// use std::sync::Mutex;

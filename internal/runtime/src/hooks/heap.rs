@@ -95,8 +95,8 @@ impl HeapHooks for Visit {
 
 /// Wraps a global allocator, so that threads can switch where they allocate.
 ///
-/// With the default allocator on x86-64 Linux with glibc, that works without this. Elsewhere, with
-/// an allocator such as jemalloc, or with one that takes a lock, put this in the test's crate:
+/// With the default allocator on Linux with glibc, Windows or macOS, that works without this.
+/// Elsewhere, with an allocator such as jemalloc, or with one that takes a lock, put this in the test's crate:
 ///
 /// ```
 /// # use threadcheck_runtime::Allocator;

@@ -76,7 +76,7 @@ macro_rules! memory_methods {
         }
 
         /// Runs the executions in a child process, so that a crash is shrunk and reported like any
-        /// other failure. It is off by default, and works only on Linux.
+        /// other failure. It is off by default, and works on Linux, Windows and macOS.
         ///
         /// The child runs the same test again up to this search. So the code before the search runs
         /// once more for each child, and must lead to the same search each time.

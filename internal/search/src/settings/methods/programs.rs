@@ -85,8 +85,8 @@ macro_rules! program_methods {
         /// Starts every execution in a new process. Its statics are untouched, it has a `TMPDIR` of
         /// its own, and its addresses and clocks are fixed, so that a failure replays exactly.
         ///
-        /// It is off by default, and works only on x86-64 Linux with glibc. It allows some hundreds
-        /// of executions a second.
+        /// It is off by default, and works on Linux with glibc, Windows and macOS. On Linux it allows
+        /// some hundreds of executions a second.
         ///
         /// Each process runs the test again up to this search, so the code before the search must
         /// lead to the same search each time. If the test has a specification, that runs in the
