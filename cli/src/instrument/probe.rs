@@ -53,11 +53,16 @@ fn read_code(code: &str) -> Result<()> {
     // An instruction is indented, and may give its result a name.
     let lines = code.lines().filter_map(|line| line.strip_prefix("  "));
     let instructions = Vec::from_iter(lines.map(|it| it.split_once(" = ").map_or(it, |it| it.1)));
+    // Rust 1.88 leaves each load after its hook, with a result that nothing uses.
+    let follows_hook = |at: usize| {
+        instructions[at.saturating_sub(2)..at].iter().any(|it| it.contains("_load(ptr"))
+    };
+    let is_leftover =
+        |&(at, it): &(usize, &&str)| it.starts_with("load atomic ") && follows_hook(at);
+    let mut rest = instructions.iter().enumerate().filter(|it| !is_leftover(it)).map(|it| it.1);
     let is_atomic =
         |it: &str, word: &str| it.starts_with(word) || (word.starts_with('@') && it.contains(word));
-    if let Some(it) =
-        instructions.iter().find(|it| ATOMIC_INSTRUCTIONS.iter().any(|word| is_atomic(it, word)))
-    {
+    if let Some(it) = rest.find(|it| ATOMIC_INSTRUCTIONS.iter().any(|word| is_atomic(it, word))) {
         bail!("`{}` gets no hook", it.split(',').next().unwrap_or(it));
     }
     let atomics =
@@ -111,6 +116,8 @@ mod tests {
                 "  %2 = call i64 @llvm.aarch64.ldaxr.p0(ptr %0)",
                 "`call i64 @llvm.aarch64.ldaxr.p0(ptr %0)` gets no hook",
             ),
+            ("", "  %2 = load atomic i8, ptr %0", "`load atomic i8` gets no hook"),
+            ("", "  %1 = call i8 @__tsan_atomic8_load(ptr %0)\n  %2 = load atomic i8, ptr %0", ""),
             ("", "  fence seq_cst", "`fence seq_cst` gets no hook"),
             ("atomic16_fetch_nand", "", "nothing calls the hook `atomic16_fetch_nand`"),
             (

@@ -9,6 +9,7 @@
 #![allow(missing_docs, reason = "the line above says it for all")]
 
 use crate::kernel::keeping_errno;
+use crate::portable::IoWait;
 use crate::{IoCall, IoHooks, IoOutcome, IoSubject, TimeLimit};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -56,28 +57,6 @@ impl KernelObjects {
     pub fn release_timers(&mut self, _now: Duration) {}
 }
 
-/// It tries the call for its thread, and says whether that has had a result.
-pub struct IoWait<'a>(&'a dyn Fn() -> bool);
-
-pub struct IoWatch(());
-
-impl IoWatch {
-    pub fn of<'a>(_waits: impl Iterator<Item = &'a IoWait<'a>>) -> Self {
-        Self(())
-    }
-
-    pub fn wait(&mut self, time: Duration) {
-        std::thread::sleep(time);
-    }
-
-    pub fn results<'a>(
-        &self,
-        waits: impl Iterator<Item = &'a IoWait<'a>>,
-    ) -> impl Iterator<Item = bool> {
-        waits.map(|wait| keeping_errno(wait.0))
-    }
-}
-
 /// Makes a call on a queue. `attempt` must not wait, and gives `None` if it would have to. Gives the
 /// result, or `Some(None)` once the time is up, or `None` if the rest of the wait is left to the system.
 pub(crate) fn call<H: IoHooks, T>(
@@ -93,7 +72,7 @@ pub(crate) fn call<H: IoHooks, T>(
     let result = RefCell::new(None);
     let has_result = || {
         let mut result = result.borrow_mut();
-        *result = result.take().or_else(&attempt);
+        *result = result.take().or_else(|| keeping_errno(&attempt));
         result.is_some()
     };
     while !has_result() && time != Some(Duration::ZERO) {

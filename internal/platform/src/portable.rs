@@ -81,7 +81,8 @@ impl KernelObjects {
     pub fn release_timers(&mut self, _now: Duration) {}
 }
 
-pub struct IoWait<'a>(std::marker::PhantomData<&'a ()>);
+/// It tries the call for its thread, and says whether that has had a result.
+pub struct IoWait<'a>(pub(crate) &'a dyn Fn() -> bool);
 
 pub struct IoWatch(());
 
@@ -98,7 +99,7 @@ impl IoWatch {
         &self,
         waits: impl Iterator<Item = &'a IoWait<'a>>,
     ) -> impl Iterator<Item = bool> {
-        waits.map(|_| true)
+        waits.map(|wait| wait.0())
     }
 }
 

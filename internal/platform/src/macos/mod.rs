@@ -19,13 +19,13 @@ mod real;
 #[doc(hidden)]
 pub mod threads;
 
-pub use crate::event_queues::{IoWait, IoWatch, KernelObjects};
+pub use crate::event_queues::KernelObjects;
 pub use crate::kernel::{OsThread, peek_futex, wake_word};
 pub use crate::portable::{
-    Parker, TestThread, WeakExchange, are_descriptors_scarce, as_outermost_frame, await_exit,
-    can_step, can_switch_stacks, can_trap, exit_with_message, fix_heap, intercept_next_thread,
-    lend_stack, linked_probe, mask_of_lender, may_hide_fences, neighbours, replace_signal_mask,
-    spawn_bare_thread, study_code, switch_stack, wait_on_word, wakes_at,
+    IoWait, IoWatch, Parker, TestThread, WeakExchange, are_descriptors_scarce, as_outermost_frame,
+    await_exit, can_step, can_switch_stacks, can_trap, exit_with_message, fix_heap,
+    intercept_next_thread, lend_stack, linked_probe, mask_of_lender, may_hide_fences, neighbours,
+    replace_signal_mask, spawn_bare_thread, study_code, switch_stack, wait_on_word, wakes_at,
 };
 pub use crate::unix::backtraces::{describe_return_address, hash_callers};
 pub use crate::unix::heap::release_block;

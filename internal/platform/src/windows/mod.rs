@@ -16,12 +16,12 @@ mod trap;
 mod waits;
 
 pub use crate::code::WeakExchange;
-pub use crate::event_queues::{IoWait, IoWatch, KernelObjects};
+pub use crate::event_queues::KernelObjects;
 pub use crate::futex::{Parker, wakes_at};
 pub use crate::kernel::{peek_futex, wait_on_word, wake_word};
 pub use crate::portable::{
-    OsThread, TestThread, are_descriptors_scarce, as_outermost_frame, await_exit, can_step,
-    can_switch_stacks, exit_with_message, fix_heap, hash_callers, intercept_next_thread,
+    IoWait, IoWatch, OsThread, TestThread, are_descriptors_scarce, as_outermost_frame, await_exit,
+    can_step, can_switch_stacks, exit_with_message, fix_heap, hash_callers, intercept_next_thread,
     lend_stack, linked_probe, mask_of_lender, may_hide_fences, neighbours, replace_signal_mask,
     spawn_bare_thread, switch_stack,
 };

@@ -49,17 +49,17 @@ fn is_idiom(it: &Instruction<'_>) -> bool {
 }
 
 pub(crate) fn barriers(code: &[u8]) -> Vec<Barrier<'_>> {
-    // Where one instruction is unknown, the others may be no instructions at all.
-    if !may_have_fence(code) || instructions(code).any(|it| it.is_none()) {
-        return Vec::new();
-    }
-
-    let fences = instructions(code).flatten().filter(is_fence);
-    Vec::from_iter(fences.map(|it| Barrier {
+    let fences = may_have_fence(code).then(|| instructions(code).flatten().filter(is_fence));
+    let mut barriers = Vec::from_iter(fences.into_iter().flatten().map(|it| Barrier {
         bytes: it.bytes,
         is_idiom: is_idiom(&it),
         can_be_watched: !it.is_relative_to_itself(),
-    }))
+    }));
+    // Where one instruction is unknown, the others may be no instructions at all.
+    if !barriers.is_empty() && instructions(code).any(|it| it.is_none()) {
+        barriers.clear();
+    }
+    barriers
 }
 
 /// Sets the breakpoints for the life of the process, if the system allows it.

@@ -6,6 +6,7 @@
 //! own, which hold only caches and `errno`.
 
 use super::real::{self, Destructor};
+use crate::kernel::is_static;
 use libc::{c_int, c_void, dl_phdr_info, pthread_key_t};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -145,6 +146,9 @@ unsafe fn clear_key(key: usize) -> bool {
 /// As for [`run_destructors`].
 #[inline(never)]
 pub(super) unsafe fn reset() {
+    unsafe extern "C" {
+        fn __tls_get_addr(module_and_offset: &[usize; 2]) -> *mut c_void;
+    }
     unsafe extern "C" fn reset_module(
         module: *mut dl_phdr_info,
         _: usize,
@@ -153,8 +157,19 @@ pub(super) unsafe fn reset() {
         // SAFETY: the loader describes a module that is loaded. A block that is not null is this
         // thread's, and is as long as its header says. The image starts with the values that are not zero.
         unsafe {
-            let dl_phdr_info { dlpi_addr, dlpi_phdr, dlpi_phnum, dlpi_tls_data: block, .. } =
-                *module;
+            let dl_phdr_info {
+                dlpi_addr,
+                dlpi_phdr,
+                dlpi_phnum,
+                dlpi_tls_modid,
+                dlpi_tls_data,
+                ..
+            } = *module;
+            // An old glibc may leave out a block that nobody has yet asked for by its module.
+            let is_left_out =
+                dlpi_tls_data.is_null() && dlpi_tls_modid != 0 && is_static(dlpi_phdr.addr());
+            let block =
+                if is_left_out { __tls_get_addr(&[dlpi_tls_modid, 0]) } else { dlpi_tls_data };
             let headers = std::slice::from_raw_parts(dlpi_phdr, dlpi_phnum.into());
             if let Some(header) = headers.iter().find(|it| it.p_type == libc::PT_TLS)
                 && !block.is_null()

@@ -7,7 +7,7 @@ use std::arch::{asm, naked_asm};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 /// Any program may set `tpidr_el0`.
-pub fn can_switch_stacks() -> bool {
+pub(super) fn can_set_thread_pointer() -> bool {
     true
 }
 

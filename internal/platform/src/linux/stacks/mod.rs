@@ -14,6 +14,16 @@ use crate::kernel::raw_syscall;
 
 type Body<'a> = &'a mut dyn FnMut();
 
+/// Whether one OS thread can run the stack and thread-locals of another.
+pub fn can_switch_stacks() -> bool {
+    /// Before this version, `raise` and `abort` find their OS thread by the thread pointer.
+    const OLDEST_GLIBC: [u32; 2] = [2, 25];
+    // SAFETY: it gives a static text, which is terminated.
+    let version =
+        unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_string_lossy();
+    can_set_thread_pointer() && version.split('.').flat_map(str::parse::<u32>).ge(OLDEST_GLIBC)
+}
+
 /// Runs `body` as the outermost frame that a backtrace shows. The debug information of those
 /// beyond, in std and libc, can take longer to read than all the rest. A panic aborts.
 pub fn as_outermost_frame(mut body: Body<'_>) {

@@ -6,7 +6,7 @@ use std::arch::{asm, naked_asm};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 /// Whether a program may set its thread pointer without a system call.
-pub fn can_switch_stacks() -> bool {
+pub(super) fn can_set_thread_pointer() -> bool {
     const HWCAP2_FSGSBASE: libc::c_ulong = 2;
     // SAFETY: `getauxval` has no preconditions.
     unsafe { libc::getauxval(libc::AT_HWCAP2) & HWCAP2_FSGSBASE != 0 }
@@ -35,7 +35,7 @@ macro_rules! resume {
 ///
 /// # Safety
 /// `target` must have been saved by this or [`lend_stack`], and be resumed only once.
-/// [`can_switch_stacks`] must say yes.
+/// [`can_switch_stacks`](crate::can_switch_stacks) must say yes.
 #[unsafe(naked)]
 pub unsafe extern "C" fn switch_stack(
     save: &AtomicUsize,
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn switch_stack(
 /// # Safety
 /// The signals of [`mask_of_lender`](crate::mask_of_lender) must be blocked, or a handler would write over the stack while it is on loan. Once
 /// `recalled` is set, nobody else may take the stack from `save`, which is zero while it runs.
-/// [`can_switch_stacks`] must say yes.
+/// [`can_switch_stacks`](crate::can_switch_stacks) must say yes.
 #[unsafe(naked)]
 pub unsafe extern "C" fn lend_stack(save: &AtomicUsize, recalled: &AtomicU32) -> ResumedBy {
     naked_asm!(
@@ -94,7 +94,7 @@ pub(in crate::linux) fn thread_pointer() -> usize {
 }
 
 /// # Safety
-/// [`can_switch_stacks`] must say yes, and no other OS thread may be using those thread-locals.
+/// [`can_switch_stacks`](crate::can_switch_stacks) must say yes, and no other OS thread may be using those thread-locals.
 pub(in crate::linux) unsafe fn set_thread_pointer(pointer: usize) {
     // SAFETY: the caller's promise.
     unsafe { asm!("wrfsbase {}", in(reg) pointer, options(nostack)) };
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn no_signal_is_handled_on_a_stack_that_has_been_saved() {
-        if !can_switch_stacks() {
+        if !can_set_thread_pointer() {
             return;
         }
         // A thread pointer, a mode, six registers and a return address, on top of room for a handler.
