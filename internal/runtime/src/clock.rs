@@ -17,8 +17,14 @@ thread_local! {
 
 /// How far each clock is ahead of the monotonic one.
 static DISTANCES: LazyLock<[Duration; 3]> = LazyLock::new(|| {
-    let (monotonic, clocks) = (real_time(), [SystemClock::Wall, SystemClock::SinceBoot]);
-    let [wall, since_boot] = clocks.map(|it| platform::read_clock(it).saturating_sub(monotonic));
+    // Any delay between the two readings adds to the distance, and time would seem to go back by as much.
+    const TRIES: usize = 4;
+    let measure = |clock| {
+        let monotonic = real_time();
+        platform::read_clock(clock).saturating_sub(monotonic)
+    };
+    let least = |clock| (0..TRIES).map(|_| measure(clock)).min().unwrap_or_default();
+    let [wall, since_boot] = [SystemClock::Wall, SystemClock::SinceBoot].map(least);
     [Duration::ZERO, wall, since_boot]
 });
 

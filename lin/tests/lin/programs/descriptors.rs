@@ -61,17 +61,14 @@ fn joining_a_writer_before_reading_is_a_deadlock_if_the_pipe_fills() {
     passes(test(1 << 12), 20);
 }
 
-/// Before Linux 6.4 a pipe cannot be tried without blocking, and counts as full once its last page is begun.
+/// To `poll`, a pipe is full once its last page is begun.
 #[test]
 fn small_writes_fill_a_pipe_no_sooner_than_they_really_do() {
-    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
-    let version = Vec::from_iter(release.split('.').take(2).flat_map(str::parse::<u32>));
-    let unused = if version < vec![6, 4] { 4096 } else { 0 };
     let fill = move || {
         let (reader, mut writer) = pipe().unwrap();
         // SAFETY: touches no memory.
         let capacity = unsafe { libc::fcntl(reader.as_raw_fd(), libc::F_GETPIPE_SZ) };
-        (0..(capacity - unused) / 512).for_each(|_| writer.write_all(&[0; 512]).unwrap());
+        (0..capacity / 512).for_each(|_| writer.write_all(&[0; 512]).unwrap());
     };
     passes(program(fill), 1);
 }

@@ -43,7 +43,11 @@ impl Descriptor {
 
     /// Its path, or else a name such as `anon_inode:[eventfd]`.
     pub(in crate::linux) fn link(self) -> PathBuf {
-        std::fs::read_link(format!("/proc/self/fd/{}", self.number)).unwrap_or_default()
+        std::fs::read_link(self.path_in_proc()).unwrap_or_default()
+    }
+
+    pub(in crate::linux) fn path_in_proc(self) -> String {
+        format!("/proc/self/fd/{}", self.number)
     }
 
     pub(in crate::linux) fn flags(self) -> c_int {

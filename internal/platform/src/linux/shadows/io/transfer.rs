@@ -9,6 +9,9 @@ use crate::kernel::raw_syscall;
 use crate::linux::objects::{Descriptor, DescriptorKind, IoWait};
 use libc::{EAGAIN, POLLIN, POLLOUT, c_int, c_short, iovec, msghdr};
 use std::cell::Cell;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 const WOULD_BLOCK: isize = -EAGAIN as isize;
@@ -124,7 +127,16 @@ fn write_some(descriptor: Descriptor, vectors: &[iovec]) -> isize {
         return result;
     }
     if !descriptor.is_ready_for(POLLOUT) {
-        return WOULD_BLOCK;
+        // A pipe that is opened again has flags of its own.
+        let open = || {
+            File::options()
+                .write(true)
+                .custom_flags(libc::O_NONBLOCK)
+                .open(descriptor.path_in_proc())
+                .ok()
+        };
+        let again = (descriptor.kind == DescriptorKind::Pipe).then(open).flatten();
+        return again.map_or(WOULD_BLOCK, |it| write_vectors(it.as_raw_fd(), vectors));
     }
     let mut room = libc::PIPE_BUF;
     let part = Vec::from_iter(vectors.iter().map(|&vector| {
@@ -132,7 +144,11 @@ fn write_some(descriptor: Descriptor, vectors: &[iovec]) -> isize {
         room -= iov_len;
         iovec { iov_len, ..vector }
     }));
-    let arguments = [number, part.as_ptr() as usize, part.len(), 0, 0, 0];
+    write_vectors(descriptor.number, &part)
+}
+
+fn write_vectors(number: c_int, vectors: &[iovec]) -> isize {
+    let arguments = [number as usize, vectors.as_ptr() as usize, vectors.len(), 0, 0, 0];
     // SAFETY: the kernel only reads, and checks the addresses.
     unsafe { raw_syscall(libc::SYS_writev, arguments) }
 }
