@@ -1,6 +1,6 @@
 //! The heap of the process, from which std allocates. Only an instrumented build hears of frees.
 
-use crate::kernel::real;
+use crate::kernel::{locals, real};
 use crate::{HeapHooks, IS_INSTRUMENTED};
 use std::ffi::c_void;
 use windows_sys::Win32::Foundation::{HANDLE, TRUE};
@@ -65,7 +65,9 @@ pub(super) unsafe extern "system" fn free<H: HeapHooks>(
     flags: u32,
     block: *const c_void,
 ) -> BOOL {
-    let is_heard = IS_INSTRUMENTED && !block.is_null() && heap == process_heap();
+    // With the GNU toolchain, std's own thread-locals are on the heap, and a hook could not use one that is being freed.
+    let is_heard =
+        IS_INSTRUMENTED && !block.is_null() && heap == process_heap() && !locals().is_ending.get();
     // SAFETY: the caller's promise is passed on. To the system, a block that is held back is live.
     unsafe {
         match is_heard.then(H::enter) {

@@ -73,6 +73,7 @@ unsafe extern "system" fn run_once<H: ThreadHooks>(new: *mut c_void) -> u32 {
 /// # Safety
 /// No frame of the current thread may still borrow from a thread-local.
 unsafe fn run_destructors() {
+    locals().is_ending.set(true);
     let ends = std::hint::black_box([&raw const BEFORE_STD, &raw const AFTER_STD]);
     for place in (ends[0].addr()..ends[1].addr()).step_by(size_of::<Callback>()) {
         // SAFETY: all between the two are callbacks or padding. The rest is the caller's promise.

@@ -32,13 +32,7 @@ unsafe extern "system" fn on_exception<H: AtomicHooks + StepHooks>(
         EXCEPTION_ACCESS_VIOLATION if address == read_byte as *const () as usize => {
             Some(unreadable as *const () as usize)
         }
-        EXCEPTION_BREAKPOINT => {
-            // A walk of the stack takes this for a return address, which comes after its instruction.
-            let stopped_at = std::mem::replace(&mut context.Rip, address as u64 + 1);
-            let next = code::pass_breakpoint::<H>(address);
-            context.Rip = stopped_at;
-            next
-        }
+        EXCEPTION_BREAKPOINT => code::pass_breakpoint::<H>(address),
         EXCEPTION_SINGLE_STEP => {
             // SAFETY: the thread is about to run that instruction.
             let flags = unsafe { code::flags_after_step::<H>(address, context.EFlags.into()) };

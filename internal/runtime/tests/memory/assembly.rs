@@ -98,6 +98,7 @@ fn other_assembly_is_none() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "under Wine, the trace has the line of a caller")]
 fn the_trace_shows_it_at_its_line() {
     let mut rig = Rig::new(1);
     rig.replay(Plan { record: true, ..plan(Memory::Weak, 0) }, || (), |(), _| mfence());

@@ -125,3 +125,30 @@ fn a_static_pool_stays_under_control_in_later_executions_and_searches() {
     }
     add_on_each_worker(atomic_add);
 }
+
+/// With the GNU toolchain for Windows, std frees a thread's count of panics as the thread ends. A hook that
+/// used the count then would panic again and again, and the thread never finish.
+#[test]
+fn a_thread_that_has_panicked_ends_while_another_unwinds() {
+    struct Joins(Option<thread::JoinHandle<()>>);
+    impl Drop for Joins {
+        fn drop(&mut self) {
+            _ = self.0.take().map(|it| it.join());
+        }
+    }
+    let unwind = || std::panic::resume_unwind(Box::new(()));
+    let body = move || {
+        _ = std::panic::catch_unwind(|| {
+            let _joins = Joins(Some(thread::spawn(move || _ = std::panic::catch_unwind(unwind))));
+            unwind()
+        });
+    };
+    let failure = program(move || {
+        body();
+        panic!("at the end")
+    })
+    .schedules(1)
+    .expect_failure();
+    assert_eq!(failure.kind(), Panic, "{failure}");
+    assert!(!failure.to_string().contains("cannot see"), "{failure}");
+}

@@ -15,6 +15,8 @@ pub(crate) struct Locals {
     pub(crate) timer: Cell<(usize, Duration)>,
     /// The argument with which the OS thread was started, if that was ours.
     pub(crate) new_thread: Cell<*mut c_void>,
+    /// Whether the destructors of its thread-locals have begun to run.
+    pub(crate) is_ending: Cell<bool>,
     /// The one return address that std's next walk of the stack finds, or zero.
     pub(crate) pretended: Cell<usize>,
 }

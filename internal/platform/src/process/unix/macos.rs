@@ -47,6 +47,10 @@ pub(super) fn has_interrupt_pending(_process: pid_t) -> Option<bool> {
     None
 }
 
+pub(super) fn limit_for_no_core() -> libc::rlim_t {
+    0
+}
+
 /// It is a temporary file that has no name.
 pub(super) fn file_in_memory() -> io::Result<File> {
     let path =

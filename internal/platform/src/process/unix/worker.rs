@@ -2,6 +2,7 @@
 
 use super::shared::SharedMemory;
 use super::syscall::{checked, group_of};
+use super::system;
 use std::fs::File;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -25,12 +26,15 @@ pub fn prepare_worker(command: &mut Command) -> io::Result<(UnixStream, SharedMe
     let memory = SharedMemory::of(&file)?;
     let descriptor = workers_end.as_raw_fd();
     command.env(VARIABLE, format!("{descriptor} {} {}", file.as_raw_fd(), identify(descriptor)?));
+    let no_core = system::limit_for_no_core();
     // SAFETY: the closure makes only system calls, and `setrlimit` only reads its argument.
     unsafe {
         command.pre_exec(move || {
-            // Shrinking a crash would dump hundreds of cores. Only a limit of 1, not 0, also stops
-            // those that the kernel pipes to a program.
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 });
+            // Shrinking a crash would dump hundreds of cores.
+            libc::setrlimit(
+                libc::RLIMIT_CORE,
+                &libc::rlimit { rlim_cur: no_core, rlim_max: no_core },
+            );
             set_flags(workers_end.as_raw_fd(), 0)?;
             set_flags(file.as_raw_fd(), 0)
         })

@@ -8,10 +8,11 @@ use windows_sys::Win32::Foundation::{self as status, NTSTATUS};
 use windows_sys::Win32::Storage::FileSystem::WriteFile;
 use windows_sys::Win32::System::Console::{GetStdHandle, STD_ERROR_HANDLE};
 use windows_sys::Win32::System::Diagnostics::Debug::{
-    EXCEPTION_CONTINUE_EXECUTION, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_EXECUTE_HANDLER,
-    EXCEPTION_POINTERS, GetErrorMode, LPTOP_LEVEL_EXCEPTION_FILTER, SEM_NOGPFAULTERRORBOX,
-    SetUnhandledExceptionFilter,
+    AddVectoredExceptionHandler, EXCEPTION_CONTINUE_EXECUTION, EXCEPTION_CONTINUE_SEARCH,
+    EXCEPTION_EXECUTE_HANDLER, EXCEPTION_POINTERS, GetErrorMode, LPTOP_LEVEL_EXCEPTION_FILTER,
+    SEM_NOGPFAULTERRORBOX, SetUnhandledExceptionFilter,
 };
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
 
 /// Ours, and the filter that was there before.
 static INSTALLED: OnceLock<(CrashHandler, LPTOP_LEVEL_EXCEPTION_FILTER)> = OnceLock::new();
@@ -37,8 +38,32 @@ pub fn fatal_signal(status: ExitStatus) -> Option<(i32, Option<&'static str>)> {
 }
 
 pub fn on_crash(handler: CrashHandler) {
-    // SAFETY: the filter has the right signature, and lives as long as the process.
-    INSTALLED.get_or_init(|| (handler, unsafe { SetUnhandledExceptionFilter(Some(filter)) }));
+    // SAFETY: both functions have the right signature, and live as long as the process.
+    INSTALLED.get_or_init(|| unsafe {
+        AddVectoredExceptionHandler(1, Some(end_on_overflow));
+        (handler, SetUnhandledExceptionFilter(Some(filter)))
+    });
+}
+
+/// Whether a crash is to end the process with no dialog, as in a worker.
+fn is_quiet() -> bool {
+    // SAFETY: it has no preconditions.
+    unsafe { GetErrorMode() & SEM_NOGPFAULTERRORBOX != 0 }
+}
+
+/// It comes before std's handler. There may be too little stack left to get from there to the filter, and Wine
+/// then ends only the thread.
+unsafe extern "system" fn end_on_overflow(exception: *mut EXCEPTION_POINTERS) -> i32 {
+    // SAFETY: the argument is the system's, and has a record.
+    unsafe {
+        if (*(*exception).ExceptionRecord).ExceptionCode == status::STATUS_STACK_OVERFLOW
+            && is_quiet()
+        {
+            write_raw(b"\na thread has overflowed its stack\n");
+            TerminateProcess(GetCurrentProcess(), status::STATUS_STACK_OVERFLOW as u32);
+        }
+    }
+    EXCEPTION_CONTINUE_SEARCH
 }
 
 /// The earlier filter goes first, since it may recover.
@@ -54,10 +79,8 @@ unsafe extern "system" fn filter(exception: *const EXCEPTION_POINTERS) -> i32 {
             );
         }
     });
-    // SAFETY: it has no preconditions.
-    let is_quiet = unsafe { GetErrorMode() } & SEM_NOGPFAULTERRORBOX != 0;
     // This ends the process with the exception's code. Wine would start a debugger, whatever the mode.
-    if is_quiet && verdict.get() == EXCEPTION_CONTINUE_SEARCH {
+    if is_quiet() && verdict.get() == EXCEPTION_CONTINUE_SEARCH {
         EXCEPTION_EXECUTE_HANDLER
     } else {
         verdict.get()

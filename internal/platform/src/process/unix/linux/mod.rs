@@ -45,6 +45,11 @@ pub(super) unsafe fn close_from(first: c_int) -> bool {
     }
 }
 
+/// Only a limit of 1 also stops the cores that the kernel pipes to a program, and only 0 stops qemu's.
+pub(super) fn limit_for_no_core() -> libc::rlim_t {
+    Emulator::find().is_none().into()
+}
+
 pub(super) fn file_in_memory() -> io::Result<File> {
     // SAFETY: the name is terminated, and the new descriptor has no other owner.
     unsafe {
