@@ -50,7 +50,11 @@ pub(super) fn load(options: &[OsString]) -> Result<Config> {
         ] {
             // These variables win even over `--config`. A bare name is looked up in PATH.
             if let (None, Some(name)) = (env::var_os(variable), change) {
-                *tool = Some(if name.contains('/') { base.join(name) } else { name.into() });
+                *tool = Some(if name.contains(path::is_separator) {
+                    base.join(name)
+                } else {
+                    name.into()
+                });
             }
         }
     }
@@ -71,7 +75,7 @@ pub(super) fn runner(config: &Config, options: &[OsString], target: &str) -> Res
             None => continue,
         };
         runner = words.iter().map(OsString::from).collect();
-        if let Some(program) = words.first().filter(|it| it.contains('/')) {
+        if let Some(program) = words.first().filter(|it| it.contains(path::is_separator)) {
             runner[0] = base.join(program).into();
         }
     }

@@ -21,6 +21,13 @@ pub(super) const DEFINITION: [&str; 4] =
 
 const ROOT: &str = "src/lib.rs";
 
+/// The folder of a package, with any separator after it, if a path is that of its root.
+fn folder_of_root(path: &str) -> Option<&str> {
+    let folder =
+        path.strip_suffix("lib.rs")?.strip_suffix(path::is_separator)?.strip_suffix("src")?;
+    (folder.is_empty() || folder.ends_with(path::is_separator)).then_some(folder)
+}
+
 /// An edited copy of a package, which is removed on drop.
 pub(super) struct Overlay {
     /// The package's folder as cargo spelled it: empty, or with a final slash.
@@ -55,9 +62,7 @@ impl Overlay {
         if !compilation.is_instrumented() || compilation.has_cfg("loom") {
             return None;
         }
-        let original = compilation.0.iter().find_map(|argument| {
-            argument.strip_suffix(ROOT).filter(|folder| folder.is_empty() || folder.ends_with('/'))
-        })?;
+        let original = compilation.0.iter().find_map(|argument| folder_of_root(argument))?;
         // Cargo gives each set of features and each profile its own suffix.
         let stem = format!(
             "{}/{}{}",
@@ -72,9 +77,12 @@ impl Overlay {
     /// The same command line, for the copy.
     pub(super) fn arguments(&self, compilation: &Compilation) -> Vec<String> {
         let Self { original, copy, .. } = self;
-        let root = format!("{original}{ROOT}");
         let redirect = |argument: &String| {
-            if *argument == root { format!("{copy}{ROOT}") } else { argument.clone() }
+            if folder_of_root(argument) == Some(original) {
+                format!("{copy}{ROOT}")
+            } else {
+                argument.clone()
+            }
         };
         let remap = format!("--remap-path-prefix={copy}src={original}src");
         compilation.0.iter().map(redirect).chain([remap]).collect()
@@ -188,6 +196,17 @@ mod tests {
         let sources = Sources::edited(folder.path().into(), tokio, &compilation(flags));
         let name = |file: PathBuf| file.strip_prefix(&folder).unwrap().display().to_string();
         sources.changed.into_iter().map(|(file, text)| (name(file), text)).collect()
+    }
+
+    #[test]
+    fn a_root_is_found_with_the_separators_of_the_system() {
+        let [folder, root] =
+            ["a/tokio/", "a/tokio/src/lib.rs"].map(|it| it.replace('/', path::MAIN_SEPARATOR_STR));
+        assert_eq!(folder_of_root(&root), Some(&*folder));
+        assert_eq!(
+            [ROOT, "my_src/lib.rs", "src/mylib.rs"].map(folder_of_root),
+            [Some(""), None, None]
+        );
     }
 
     #[test]

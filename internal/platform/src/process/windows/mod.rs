@@ -39,7 +39,14 @@ pub fn lock_file(_: &File, _: LockMode) {}
 
 /// It is a copy. A symbolic link takes a privilege, and a hard one would keep the program from being replaced.
 pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
-    fs::copy(program, link).map(drop)
+    if !program.is_dir() {
+        return fs::copy(program, link).map(drop);
+    }
+    fs::create_dir(link)?;
+    fs::read_dir(program)?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        link_program(&program.join(&name), &link.join(name))
+    })
 }
 
 /// This process stays, only to pass on the status. Ctrl+C reaches the program too.
