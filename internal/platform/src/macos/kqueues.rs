@@ -1,4 +1,4 @@
-//! kqueues, in which tokio and smol wait.
+//! kqueues, in which tokio waits.
 
 use super::real;
 use crate::IoHooks;

@@ -1,4 +1,4 @@
-//! Completion ports, in which tokio and smol wait.
+//! Completion ports, in which tokio waits.
 
 use crate::IoHooks;
 use crate::clock::spend_real_time;
